@@ -1,0 +1,225 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"go.uber.org/zap"
+
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+// Owner hears from a Consumer, during Read.
+type Owner interface {
+	// Assigned reports new partitions. They are halted until Start.
+	Assigned(tps []seek.TopicPartition)
+	// Revoked hands the partitions over when it returns.
+	Revoked(tps []seek.TopicPartition, lost bool)
+	// Failed reports an error of the client's. It gives up only on a fatal one.
+	Failed(err error, fatal bool)
+}
+
+// ConsumerConfig configures a Consumer.
+type ConsumerConfig struct {
+	Settings Settings
+	Token    TokenSource
+	Log      *zap.Logger
+	Owner    Owner
+	// Wake is called, from any goroutine, when Read may have something to do.
+	Wake func()
+	// UsePoll takes the way that an unknown client layout would.
+	UsePoll bool
+}
+
+// reader is a way of taking records from the client.
+type reader interface {
+	// attach routes the partitions' records to this reader.
+	attach(tps []seek.TopicPartition)
+	// read calls poll, which serves events until it meets one for the reader.
+	read(poll func() kafka.Event, room bool) (fetches []Fetch, more bool)
+	close()
+}
+
+// Consumer is one librdkafka consumer. Subscribe, Assign, Read, Start, Halt,
+// Revive and Close belong to one goroutine, because a seek or pause that races
+// a drain can skip records. The rest may be called from anywhere, at any time.
+type Consumer struct {
+	kafka    *kafka.Consumer
+	cfg      ConsumerConfig
+	reader   reader
+	fallback error
+	redact   Redactor
+	stopLogs func()
+	life     context.Context
+	end      context.CancelFunc
+	patience time.Duration // for one lookup
+
+	partitions map[seek.TopicPartition]*partition
+	rebalanced bool // the last Poll served a rebalance
+	throttled  bool
+
+	mu      sync.Mutex
+	calls   sync.WaitGroup // anything that overlaps the client's Close uses freed memory
+	problem error
+}
+
+// NewConsumer creates a consumer. It does not wait for a broker.
+func NewConsumer(cfg ConsumerConfig) (*Consumer, error) {
+	c := &Consumer{
+		cfg:        cfg,
+		redact:     cfg.Settings.Redactor(),
+		partitions: map[seek.TopicPartition]*partition{},
+		// A lookup queues behind the connection's open fetch.
+		patience: 3*time.Second + time.Duration(cfg.Settings.Int("fetch.wait.max.ms", 500))*time.Millisecond,
+	}
+	conf := cfg.Settings.ConfigMap()
+	conf["enable.auto.commit"] = false
+	conf["enable.auto.offset.store"] = false
+	// The end marker carries a commit past transaction markers.
+	conf["enable.partition.eof"] = true
+	// The other policies jump over a gap with no more than a log line.
+	conf["auto.offset.reset"] = "error"
+	c.stopLogs = ForwardLogs(conf, cfg.Log, c.redact)
+	var err error
+	if c.kafka, err = kafka.NewConsumer(&conf); err != nil {
+		c.stopLogs()
+		return nil, fmt.Errorf("create the Kafka consumer: %w", c.redact.Error(err))
+	}
+	c.life, c.end = context.WithCancel(context.Background())
+
+	rk, err := nativeHandle(c.kafka)
+	if c.fallback = err; err != nil || cfg.UsePoll {
+		c.reader = newPollReader(c, cfg.Wake)
+	} else if c.reader, err = newBatchReader(rk, cfg.Wake); err != nil {
+		err = errors.Join(err, c.kafka.Close())
+		c.stopLogs()
+		return nil, fmt.Errorf("create the Kafka consumer: %w", err)
+	}
+	return c, nil
+}
+
+// Fallback says why records cannot be drained in batches, or is nil.
+func (c *Consumer) Fallback() error { return c.fallback }
+
+// Subscribe joins the group. A topic that starts with "^" is a pattern.
+func (c *Consumer) Subscribe(topics []string) error {
+	return c.kafka.SubscribeTopics(topics, c.rebalance)
+}
+
+// Read serves the client's events and, if there is room, takes the records that
+// are there. It never waits for any. With more, call it again without a Wake.
+func (c *Consumer) Read(room bool) (fetches []Fetch, more bool) {
+	return c.reader.read(c.poll, room)
+}
+
+func (c *Consumer) poll() kafka.Event {
+	for {
+		c.rebalanced = false
+		switch e := c.kafka.Poll(0).(type) {
+		case nil:
+			if !c.rebalanced {
+				return nil
+			}
+		case *kafka.Message, kafka.PartitionEOF:
+			return e
+		case kafka.Error:
+			if interruptsPartition(e) {
+				return e
+			}
+			c.fail(e)
+		case kafka.OAuthBearerTokenRefresh:
+			c.refreshToken()
+		case *kafka.Stats:
+			c.cfg.Log.Debug("client statistics", zap.Stringer("json", e))
+		}
+	}
+}
+
+func (c *Consumer) fail(e kafka.Error) {
+	err := c.redact.Error(e)
+	c.mu.Lock()
+	if e.Code() != kafka.ErrAllBrokersDown {
+		c.problem = err
+	} else if c.problem != nil {
+		c.mu.Unlock()
+		return // a consequence of the problem already reported
+	}
+	c.mu.Unlock()
+	c.cfg.Owner.Failed(err, e.IsFatal())
+}
+
+// refreshToken runs beside the polling, which a slow identity provider must not hold up.
+func (c *Consumer) refreshToken() {
+	go func() {
+		token, err := c.cfg.Token.Fetch(c.life)
+		if c.enter() {
+			defer c.calls.Done()
+			if err := AnswerTokenRequest(c.kafka, token, err); err != nil {
+				c.cfg.Log.Error("cannot answer the client's request for a token", zap.Error(err))
+			}
+		}
+	}()
+}
+
+// rebalance always assigns or unassigns: the client's own fallback can block for ever.
+func (c *Consumer) rebalance(_ *kafka.Consumer, event kafka.Event) error {
+	c.rebalanced = true
+	closing := c.life.Err() != nil
+	var err error
+	switch e := event.(type) {
+	case kafka.AssignedPartitions:
+		if closing {
+			_ = c.assignList(nil)
+			return nil
+		}
+		err = c.Assign(partitionsOf(e.Partitions))
+	case kafka.RevokedPartitions:
+		tps := partitionsOf(e.Partitions)
+		if !closing {
+			c.cfg.Owner.Revoked(tps, c.kafka.AssignmentLost())
+		}
+		err = c.unassign(tps)
+	}
+	if err != nil && !closing {
+		c.cfg.Owner.Failed(fmt.Errorf("apply a rebalance: %w", err), true)
+	}
+	return nil
+}
+
+// Lost reports that the group has given this member's partitions away.
+func (c *Consumer) Lost() bool {
+	if !c.enter() {
+		return true
+	}
+	defer c.calls.Done()
+	return c.kafka.AssignmentLost()
+}
+
+// enter admits a call from another goroutine, unless the consumer is closing.
+func (c *Consumer) enter() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.life.Err() != nil {
+		return false
+	}
+	c.calls.Add(1)
+	return true
+}
+
+// Close leaves the group and frees the client. It has no deadline of its own:
+// without a coordinator, an open commit holds it for session.timeout.ms.
+func (c *Consumer) Close() error {
+	c.mu.Lock()
+	c.end()
+	c.mu.Unlock()
+	_ = c.Halt(c.flowing())
+	c.reader.close()
+	c.calls.Wait()
+	err := c.kafka.Close()
+	c.stopLogs()
+	return c.redact.Error(err)
+}

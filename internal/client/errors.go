@@ -1,0 +1,50 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// HasCode reports whether err wraps a client error with one of the codes.
+func HasCode(err error, codes ...kafka.ErrorCode) bool {
+	ke, ok := errors.AsType[kafka.Error](err)
+	return ok && slices.Contains(codes, ke.Code())
+}
+
+// IsAuth reports a refusal of the client's identity or rights.
+func IsAuth(err error) bool {
+	return HasCode(err, kafka.ErrAuthentication, kafka.ErrSaslAuthenticationFailed, kafka.ErrUnsupportedSaslMechanism,
+		kafka.ErrTopicAuthorizationFailed, kafka.ErrGroupAuthorizationFailed, kafka.ErrClusterAuthorizationFailed)
+}
+
+// IsMidRebalance reports a commit that was refused because the group is
+// changing. The same commit succeeds shortly, unless the partitions are lost.
+func IsMidRebalance(err error) bool {
+	return HasCode(err, kafka.ErrRebalanceInProgress, kafka.ErrIllegalGeneration, kafka.ErrStaleMemberEpoch)
+}
+
+// IsOutOfRange reports a Fetch.Err after which the partition needs Revive: its
+// position is no longer in the log, or the log was truncated below it.
+func IsOutOfRange(err error) bool { return HasCode(err, kafka.ErrAutoOffsetReset) }
+
+// Truncation reports whether an out-of-range error is a truncation, and the last
+// offset up to which the log is known to be unchanged. The client gives both
+// only as text; if the number is not there, nothing is known, which is 0.
+func Truncation(err error) (unchanged int64, truncated bool) {
+	text := err.Error()
+	if !strings.Contains(text, kafka.ErrLogTruncation.String()) {
+		return 0, false
+	}
+	_, rest, _ := strings.Cut(text, "broker end offset is ")
+	_, _ = fmt.Sscan(rest, &unchanged)
+	return max(unchanged, 0), true
+}
+
+// interruptsPartition reports the errors after which a partition has stopped, or has skipped a batch.
+func interruptsPartition(err kafka.Error) bool {
+	return HasCode(err, kafka.ErrAutoOffsetReset, kafka.ErrBadMsg, kafka.ErrBadCompression, kafka.ErrNotImplemented)
+}

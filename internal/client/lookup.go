@@ -1,0 +1,202 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/springbok-kafka/springbok/internal/offsets"
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+// ErrClosed is the answer of a consumer that is closing.
+var ErrClosed = errors.New("the consumer is closed")
+
+// Offsets are the answer to a lookup.
+type Offsets map[seek.TopicPartition]int64
+
+// Bounds are a log's first offset and the one after its last readable record.
+type Bounds struct{ Start, End int64 }
+
+// Clamp returns the nearest offset within the log.
+func (b Bounds) Clamp(offset int64) int64 { return max(b.Start, min(offset, b.End)) }
+
+// Commit stores the positions for the group, and blocks until the client knows
+// the outcome. After an error, some may have been stored.
+func (c *Consumer) Commit(positions map[seek.TopicPartition]offsets.Position) error {
+	if !c.enter() {
+		return ErrClosed
+	}
+	defer c.calls.Done()
+	// The client checks this only for commits that name no offsets.
+	if c.kafka.AssignmentLost() {
+		return kafka.NewError(kafka.ErrAssignmentLost, "the group has given this member's partitions away", false)
+	}
+	return c.redact.Error(entryError(c.kafka.CommitOffsets(positionList(positions))))
+}
+
+// Committed returns the group's commits. Partitions without one are left out.
+func (c *Consumer) Committed(ctx context.Context, tps []seek.TopicPartition) (map[seek.TopicPartition]offsets.Position, error) {
+	list, err := c.lookUp(ctx, "read the group's commits", listOf(tps, 0), c.kafka.Committed)
+	found := map[seek.TopicPartition]offsets.Position{}
+	for _, entry := range list {
+		if entry.Offset >= 0 {
+			found[partitionOf(entry)] = offsets.Position{Offset: int64(entry.Offset), Epoch: epochOf(entry)}
+		}
+	}
+	return found, err
+}
+
+// Starts returns each log's first offset.
+func (c *Consumer) Starts(ctx context.Context, tps []seek.TopicPartition) (Offsets, error) {
+	return c.offsetsFor(ctx, tps, kafka.OffsetBeginning)
+}
+
+// Ends returns each log's end which, under read_committed, is the start of its
+// first open transaction.
+func (c *Consumer) Ends(ctx context.Context, tps []seek.TopicPartition) (Offsets, error) {
+	return c.offsetsFor(ctx, tps, kafka.OffsetEnd)
+}
+
+// AtTime returns each log's first offset at or after t, or else its end.
+func (c *Consumer) AtTime(ctx context.Context, tps []seek.TopicPartition, t time.Time) (Offsets, error) {
+	// The ends come first, or a record that arrives in between would be skipped.
+	found, err := c.Ends(ctx, tps)
+	if err != nil {
+		return nil, err
+	}
+	matches, err := c.offsetsFor(ctx, tps, kafka.Offset(max(t.UnixMilli(), 0)))
+	for tp, offset := range matches {
+		if offset >= 0 {
+			found[tp] = offset
+		}
+	}
+	return found, err
+}
+
+// Bounds returns each log's bounds.
+func (c *Consumer) Bounds(ctx context.Context, tps []seek.TopicPartition) (map[seek.TopicPartition]Bounds, error) {
+	starts, err := c.Starts(ctx, tps)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := c.Ends(ctx, tps)
+	bounds := make(map[seek.TopicPartition]Bounds, len(ends))
+	for tp, end := range ends {
+		bounds[tp] = Bounds{Start: starts[tp], End: end}
+	}
+	return bounds, err
+}
+
+// SeenBounds returns the bounds in the last fetch response. It does not block.
+func (c *Consumer) SeenBounds(tp seek.TopicPartition) (b Bounds, ok bool) {
+	if !c.enter() {
+		return b, false
+	}
+	defer c.calls.Done()
+	start, end, err := c.kafka.GetWatermarkOffsets(tp.Topic, tp.Partition)
+	return Bounds{Start: start, End: end}, err == nil && start >= 0 && end >= 0
+}
+
+// Topic is what the cluster says of a topic.
+type Topic struct {
+	Partitions int32
+	Err        error
+}
+
+// Topics describes the named topics or, with none named, all that are visible.
+func (c *Consumer) Topics(ctx context.Context, names ...string) (map[string]Topic, error) {
+	topics := map[string]Topic{}
+	describe := func(name *string) error {
+		meta, err := await(ctx, c, "describe topics", func(timeoutMs int) (*kafka.Metadata, error) {
+			return c.kafka.GetMetadata(name, name == nil, timeoutMs)
+		})
+		if err != nil {
+			return err
+		}
+		for name, described := range meta.Topics {
+			topic := Topic{Partitions: int32(len(described.Partitions))}
+			if described.Error.Code() != kafka.ErrNoError {
+				topic = Topic{Err: described.Error}
+			}
+			topics[name] = topic
+		}
+		return nil
+	}
+	if len(names) == 0 {
+		return topics, describe(nil)
+	}
+	for _, name := range names {
+		if err := describe(&name); err != nil {
+			return nil, err
+		}
+	}
+	return topics, nil
+}
+
+func (c *Consumer) offsetsFor(ctx context.Context, tps []seek.TopicPartition, timestamp kafka.Offset) (Offsets, error) {
+	list, err := c.lookUp(ctx, "look up offsets", listOf(tps, timestamp), c.kafka.OffsetsForTimes)
+	found := make(Offsets, len(list))
+	for _, entry := range list {
+		// The client hands back the question for a partition that it did not ask about.
+		if timestamp < 0 && entry.Offset < 0 {
+			return nil, fmt.Errorf("look up offsets: no answer for %v", partitionOf(entry))
+		}
+		found[partitionOf(entry)] = int64(entry.Offset)
+	}
+	return found, err
+}
+
+func (c *Consumer) lookUp(ctx context.Context, what string, list []kafka.TopicPartition, call func([]kafka.TopicPartition, int) ([]kafka.TopicPartition, error)) ([]kafka.TopicPartition, error) {
+	if len(list) == 0 {
+		return nil, nil
+	}
+	return await(ctx, c, what, func(timeoutMs int) ([]kafka.TopicPartition, error) {
+		answer, err := call(list, timeoutMs)
+		return answer, entryError(answer, err)
+	})
+}
+
+// entryError finds the errors that the client hides in a list's entries.
+func entryError(list []kafka.TopicPartition, err error) error {
+	for _, entry := range list {
+		if err == nil && entry.Error != nil {
+			err = fmt.Errorf("%v: %w", partitionOf(entry), entry.Error)
+		}
+	}
+	return err
+}
+
+// await makes one attempt at a blocking call. The client knows no cancellation,
+// so the call runs on its own goroutine, which ends at the call's timeout.
+func await[T any](ctx context.Context, c *Consumer, what string, call func(timeoutMs int) (T, error)) (none T, err error) {
+	if !c.enter() {
+		return none, fmt.Errorf("%s: %w", what, ErrClosed)
+	}
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		defer c.calls.Done()
+		var err error
+		result, err = call(int(c.patience.Milliseconds()))
+		done <- err
+	}()
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil {
+		c.problem = nil
+		return result, nil
+	}
+	if err = c.redact.Error(err); c.problem != nil {
+		return none, fmt.Errorf("%s: %w (last problem: %w)", what, err, c.problem)
+	}
+	return none, fmt.Errorf("%s: %w", what, err)
+}

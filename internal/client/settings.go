@@ -1,0 +1,160 @@
+// Package client is the layer over confluent-kafka-go: settings, logs, tokens,
+// and a consumer that drains records in batches. It holds the project's only
+// cgo, unsafe and reflection.
+package client
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// Settings are librdkafka settings under one spelling each.
+type Settings map[string]string
+
+// ParseSettings tidies a user's settings and checks each against librdkafka.
+// It returns the good ones, and one error for each that is bad. No error holds
+// a secret.
+func ParseSettings(in kafka.ConfigMap) (Settings, []error) {
+	s := Settings{}
+	errs := s.merge(in)
+	if s["bootstrap.servers"] == "" {
+		errs = append(errs, errors.New(`Kafka["bootstrap.servers"] is required: list one or more brokers as host:port`))
+	}
+	return s, errs
+}
+
+func (s Settings) merge(in kafka.ConfigMap) (errs []error) {
+	for _, typed := range slices.Sorted(maps.Keys(in)) {
+		if nested, ok := in[typed].(kafka.ConfigMap); ok && typed == "default.topic.config" {
+			errs = append(errs, s.merge(nested)...)
+			continue
+		}
+		key := canonicalKey(typed)
+		value, err := parseSetting(key, in[typed])
+		if earlier, twice := s[key]; err == nil && twice && earlier != value {
+			err = fmt.Errorf("%s is also set under another spelling, to another value: keep one", key)
+		}
+		if err != nil {
+			// A key such as "sasl.password=x" is a slip that must not print the x.
+			name, _, _ := strings.Cut(typed, "=")
+			errs = append(errs, fmt.Errorf("Kafka[%q]: %w", name, err))
+			continue
+		}
+		s[key] = value
+	}
+	return errs
+}
+
+// canonicalKey folds the spellings of the settings that this project reads or
+// gives a default, so that a default never competes with the user's alias.
+func canonicalKey(typed string) string {
+	key := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(typed)), "{topic}.")
+	switch key {
+	case "metadata.broker.list":
+		return "bootstrap.servers"
+	case "fetch.message.max.bytes":
+		return "max.partition.fetch.bytes"
+	case "sasl.mechanisms":
+		return "sasl.mechanism"
+	case "auto.commit.enable":
+		return "enable.auto.commit"
+	case "topic.auto.offset.reset":
+		return "auto.offset.reset"
+	case "queue.buffering.max.ms":
+		return "linger.ms"
+	case "message.timeout.ms":
+		return "delivery.timeout.ms"
+	case "request.required.acks":
+		return "acks"
+	}
+	return key
+}
+
+func parseSetting(key string, raw kafka.ConfigValue) (string, error) {
+	switch {
+	case strings.Contains(key, "="):
+		return "", errors.New(`the key holds an "=": give the value apart from the key`)
+	case strings.HasPrefix(key, "go."), key == "log.queue":
+		return "", errors.New("refused, because Springbok owns the client's channels and sends its logs to Logger")
+	}
+	value, err := settingText(key, raw)
+	if err != nil {
+		return "", err
+	}
+	if !isSecret(key) {
+		value = strings.TrimSpace(value)
+	}
+	if key == "sasl.mechanism" {
+		value = strings.ToUpper(value)
+	}
+	if hasUnit(key) {
+		// librdkafka would read "10s" as 10 ms, and "1MB" as 1 byte.
+		if _, err := strconv.ParseFloat(value, 64); err != nil {
+			return "", fmt.Errorf("%q is not a plain number: the key's name gives the unit", value)
+		}
+	}
+	if err := checkSetting(key, value); err != nil {
+		return "", Settings{key: value}.Redactor().Error(err)
+	}
+	return value, nil
+}
+
+func settingText(key string, raw kafka.ConfigValue) (string, error) {
+	switch v := raw.(type) {
+	case time.Duration:
+		if !strings.HasSuffix(key, ".ms") {
+			return "", errors.New(`a time.Duration fits only a key that ends in ".ms"`)
+		}
+		return strconv.FormatInt(v.Milliseconds(), 10), nil
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64), nil
+	case []string:
+		return strings.Join(v, ","), nil
+	case string, bool, int, int32, int64, uint, uint32, uint64, fmt.Stringer:
+		return fmt.Sprint(v), nil
+	}
+	return "", fmt.Errorf("a value of type %T is not supported: use a string, a number or a bool", raw)
+}
+
+func hasUnit(key string) bool {
+	return strings.HasSuffix(key, ".ms") || strings.HasSuffix(key, "bytes")
+}
+
+// Default sets key unless the user has.
+func (s Settings) Default(key, value string) {
+	if _, set := s[key]; !set {
+		s[key] = value
+	}
+}
+
+// Int returns a numeric setting, or fallback if it is unset.
+func (s Settings) Int(key string, fallback int) int {
+	if n, err := strconv.ParseFloat(s[key], 64); err == nil {
+		return int(n)
+	}
+	return fallback
+}
+
+// Bool returns a boolean setting, or fallback if it is unset.
+func (s Settings) Bool(key string, fallback bool) bool {
+	if b, err := strconv.ParseBool(strings.ToLower(s[key])); err == nil {
+		return b
+	}
+	return fallback
+}
+
+// ConfigMap returns a copy in the client's own type.
+func (s Settings) ConfigMap() kafka.ConfigMap {
+	out := make(kafka.ConfigMap, len(s))
+	for key, value := range s {
+		out[key] = value
+	}
+	return out
+}

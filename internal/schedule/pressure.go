@@ -1,0 +1,73 @@
+package schedule
+
+// Back-pressure has two steps. While the workers are busy, a full slot only
+// stops draining, which wastes nothing. Pausing a partition throws away what
+// the client fetched ahead, so it is kept for when a worker sits idle behind
+// records that it cannot run.
+
+func (s *Scheduler[O, T]) crowded() int { return s.cfg.Budget / 8 * 7 }
+
+// Roomy reports that a full slot has freed enough to be worth waking.
+func (s *Scheduler[O, T]) Roomy() bool { return s.bytes <= s.crowded() }
+
+// Admit reports whether the slot should drain more records. Told that a worker
+// is starving, it may mark partitions as Full and drop their newest records,
+// which lowers their Next.
+func (s *Scheduler[O, T]) Admit(starving bool) bool {
+	if s.Roomy() || !starving {
+		return s.bytes < s.cfg.Budget
+	}
+	hungry := false
+	for _, p := range s.partitions {
+		hungry = hungry || p.fetching && !p.full && p.bytes == 0
+	}
+	share := s.cfg.Budget / 2
+	if hungry {
+		share /= len(s.partitions)
+		s.shed(share)
+	}
+	for _, p := range s.partitions {
+		if p.bytes > share && !p.full {
+			s.markFull(p)
+		}
+	}
+	// What cannot be shed, such as a large record in a retry, must not starve the others.
+	return hungry || s.bytes < s.cfg.Budget
+}
+
+// shed frees a quarter of the budget, from the largest partitions, leaving each its share.
+func (s *Scheduler[O, T]) shed(share int) {
+	target := s.cfg.Budget / 4 * 3
+	for level := s.cfg.Budget; s.bytes > target && level > share; {
+		level = max(level/8*7, share)
+		for _, p := range s.partitions {
+			s.shedPartition(p, level)
+		}
+	}
+}
+
+func (s *Scheduler[O, T]) shedPartition(p *Partition[O, T], level int) {
+	l := &p.lane
+	items := l.queue.items()
+	keep, freed := len(items), 0
+	// A failed record stays, or its attempts would be forgotten.
+	for keep > max(l.taken, 1) && p.bytes-freed > level && items[keep-1].Failures == 0 && p.offsets.IsOpen(items[keep-1].Offset) {
+		keep--
+		freed += s.cost(items[keep].Size)
+	}
+	if keep == len(items) {
+		return
+	}
+	p.offsets.Rewind(items[keep].Offset)
+	l.queue.keep(keep)
+	s.release(p, freed)
+	s.markFull(p)
+}
+
+func (s *Scheduler[O, T]) markFull(p *Partition[O, T]) {
+	p.full, p.resumeAt = true, p.bytes/2
+	s.fullChanges++
+}
+
+// FullChanges rises whenever a partition's Full changes or its Next is lowered.
+func (s *Scheduler[O, T]) FullChanges() uint64 { return s.fullChanges }

@@ -1,0 +1,173 @@
+package listener
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"github.com/springbok-kafka/springbok/internal/offsets"
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+// Assigned implements client.Owner.
+func (s *slot) Assigned(tps []seek.TopicPartition) {
+	c := s.run.container
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	a := &arrival{slot: s}
+	for _, tp := range tps {
+		p := &partition{tp: tp, slot: s, paused: c.pausedPartitions[tp], committed: Unknown, end: Unknown}
+		p.Partition = s.sched.Add(p)
+		p.ctx, p.cancel = context.WithCancel(s.run.base)
+		p.claimed = c.claims.take(p)
+		s.partitions[tp] = p
+		a.parts = append(a.parts, p)
+	}
+	s.tasks.Go(a.open)
+}
+
+// arrival takes new partitions from their assignment to their first record.
+type arrival struct {
+	slot  *slot
+	parts []*partition
+	told  int // receivers whose assigned hook has succeeded
+}
+
+func (a *arrival) open() {
+	s := a.slot
+	if persist(s.run.active, s.trouble, a.position) == nil {
+		_ = persist(s.run.active, s.hookFailed, a.announce) // only a stop ends it
+	}
+}
+
+// remaining drops the partitions that have been revoked since. The caller has s.mu.
+func (a *arrival) remaining() []*partition {
+	a.parts = filter(a.parts, func(p *partition) bool { return !p.draining })
+	return a.parts
+}
+
+// position fixes where the partitions start, and has that committed.
+func (a *arrival) position() error {
+	s := a.slot
+	s.mu.Lock()
+	tps := namesOf(a.remaining())
+	s.mu.Unlock()
+	starts, committed, err := s.findStarts(s.run.active, tps)
+	if errors.Is(err, errNoCommit) {
+		s.run.stop(StopNoOffset, err)
+		return backoff.Permanent(err)
+	} else if err != nil {
+		return err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range a.remaining() {
+		p.positioned = true
+		s.move(p, starts[p.tp])
+		if at, ok := committed[p.tp]; ok {
+			p.committed, p.committedGeneration = at.Offset, p.Generation()
+		}
+	}
+	if len(a.parts) > 0 {
+		s.run.events.emit(Event{Kind: EventAssigned, Slot: s.index, Partitions: namesOf(a.parts)})
+	}
+	return nil
+}
+
+// announce makes one attempt at the assigned hook. A revoke of any of the
+// partitions cancels it, and the next attempt has the rest.
+func (a *arrival) announce() error {
+	s := a.slot
+	ctx, cancel := context.WithCancel(s.run.active)
+	defer cancel()
+	s.mu.Lock()
+	if s.halted {
+		s.mu.Unlock()
+		return nil
+	}
+	for _, p := range a.remaining() {
+		p.cancelShared = cancel
+	}
+	err := errors.New("a hook ended its goroutine")
+	done := s.takeTurn(ctx, func() { err = a.callHooks(ctx) })
+	s.mu.Unlock()
+	<-done
+	if _, fatal := errors.AsType[*fatalError](err); fatal {
+		s.run.stop(StopHandler, err)
+		return backoff.Permanent(err)
+	}
+	if err != nil && ctx.Err() != nil {
+		return a.announce()
+	}
+	return err
+}
+
+func (a *arrival) callHooks(ctx context.Context) error {
+	s := a.slot
+	s.mu.Lock()
+	parts, first := a.remaining(), !s.hooks.polled
+	err := ctx.Err()
+	for _, p := range parts {
+		p.announced = p.announced || err == nil
+	}
+	s.mu.Unlock()
+	if err != nil || len(parts) == 0 && !first {
+		return err
+	}
+
+	for ; a.told < len(s.cfg.aware); a.told++ {
+		aware, undo := s.cfg.aware[a.told], &undoLog{slot: s, before: map[*partition]offsets.Position{}}
+		err := guard(func() error {
+			return aware.OnPartitionsAssigned(context.WithValue(ctx, undoKey{}, undo), s.positions(parts), callback{s})
+		})
+		if err != nil {
+			undo.apply()
+			return fmt.Errorf("%T.OnPartitionsAssigned: %w", aware, err)
+		}
+	}
+	if first {
+		s.tellAll("OnFirstPoll", func(aware seek.Aware) { aware.OnFirstPoll(ctx) })
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hooks.polled = true
+	for _, p := range parts {
+		p.open, p.cancelShared = true, nil
+		s.refresh(p)
+	}
+	return nil
+}
+
+type undoKey struct{}
+
+// undoLog takes back the seeks of an assigned hook that fails. Otherwise each
+// attempt's relative seek would add to the last.
+type undoLog struct {
+	slot   *slot
+	before map[*partition]offsets.Position // guarded by slot.mu
+}
+
+// noteSeek is called before p moves. The caller has p's slot's lock.
+func noteSeek(ctx context.Context, p *partition) {
+	if undo, ok := ctx.Value(undoKey{}).(*undoLog); ok && undo.slot == p.slot && !p.open {
+		if _, noted := undo.before[p]; !noted {
+			undo.before[p] = p.Commit()
+		}
+	}
+}
+
+func (u *undoLog) apply() {
+	u.slot.mu.Lock()
+	defer u.slot.mu.Unlock()
+	for p, position := range u.before {
+		if p.seekable() {
+			u.slot.move(p, position)
+		}
+	}
+}

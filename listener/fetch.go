@@ -1,0 +1,172 @@
+package listener
+
+import (
+	"time"
+
+	"github.com/springbok-kafka/springbok/internal/client"
+	"github.com/springbok-kafka/springbok/internal/offsets"
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+const (
+	// recordOverhead is what a Record and its place in a queue take of the budget.
+	recordOverhead = 200
+	headerOverhead = 40
+	// recordsPerSlab bounds the records that one kept record pins.
+	recordsPerSlab = 128
+
+	restartDelay = 5 * time.Millisecond
+	refetchDelay = time.Second
+)
+
+// fetching is what serve knew when it last steered the client.
+type fetching struct {
+	stale       bool // some partition's flow is not as wanted
+	full        bool
+	fullChanges uint64
+	items       []item // scratch, serve's alone
+}
+
+// due reports whether serve should steer again.
+func (f *fetching) due(s *slot) bool {
+	return f.stale || f.fullChanges != s.sched.FullChanges() || f.full && s.sched.Roomy()
+}
+
+// steer makes the client fetch just the partitions that may be fetched, each
+// from its Next. It reports whether there is room for records, and whether some
+// partition has yet to start.
+func (s *slot) steer() (room, retry bool) {
+	s.mu.Lock()
+	arrivals := s.arrivals
+	s.arrivals = nil
+	room = s.sched.Admit(s.workers.idle > 0 && !s.sched.Ready())
+	s.fetching.full = !room
+	var halt []seek.TopicPartition
+	var start map[seek.TopicPartition]offsets.Position
+	if s.fetching.stale || s.fetching.fullChanges != s.sched.FullChanges() {
+		halt, start = s.planFlow()
+	}
+	s.mu.Unlock()
+
+	for _, tps := range arrivals {
+		s.check("assign partitions", s.client.Assign(tps))
+	}
+	s.check("pause partitions", s.client.Halt(halt))
+	if len(start) == 0 {
+		return room, false
+	}
+	for _, tp := range s.client.Start(start) {
+		delete(start, tp)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for tp := range start {
+		s.partitions[tp].source = &source{} // of no generation, so it is tried again
+		s.fetching.stale = true
+	}
+	return room, len(start) > 0
+}
+
+func (s *slot) planFlow() (halt []seek.TopicPartition, start map[seek.TopicPartition]offsets.Position) {
+	s.fetching.stale, s.fetching.fullChanges = false, s.sched.FullChanges()
+	start = map[seek.TopicPartition]offsets.Position{}
+	for tp, p := range s.partitions {
+		switch {
+		case p.mayFetch() && !p.flowing():
+			start[tp] = p.Next()
+			p.source = &source{partition: p, generation: p.Generation()}
+		case !p.mayFetch() && p.source != nil:
+			halt = append(halt, tp)
+			p.source, p.caughtUp = nil, false
+		}
+		p.SetFetching(p.source != nil)
+	}
+	return halt, start
+}
+
+// accept hands fetched records to the scheduler.
+func (s *slot) accept(fetches []client.Fetch) {
+	var unwanted, outOfRange []seek.TopicPartition
+	for i := range fetches {
+		f := &fetches[i]
+		p := s.partitions[f.TopicPartition]
+		switch {
+		case p == nil:
+			if f.Err != nil {
+				s.run.events.trouble(s.index, f.Err)
+			}
+			continue
+		case client.IsOutOfRange(f.Err):
+			outOfRange = append(outOfRange, p.tp)
+		}
+		if p.source == nil {
+			// The client drops a pause that races its own.
+			unwanted = append(unwanted, p.tp)
+		} else {
+			s.acceptFetch(p, f)
+		}
+	}
+	s.check("pause partitions", s.client.Halt(unwanted))
+	if len(outOfRange) > 0 {
+		s.revive(outOfRange)
+	}
+}
+
+func (s *slot) acceptFetch(p *partition, f *client.Fetch) {
+	items := p.source.appendRecords(s.fetching.items[:0], p.tp, f.Messages)
+	s.fetching.items = items
+	defer clear(items)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !p.flowing() || p.fetchFailed {
+		return
+	}
+	for i, it := range items {
+		s.sched.Push(p.Partition, it, f.Messages[i].Epoch)
+	}
+	p.worked = p.worked || len(items) > 0
+	if p.caughtUp = f.End >= 0; p.caughtUp {
+		p.end = f.End
+		if f.End > p.Next().Offset {
+			s.sched.SkipTo(p.Partition, f.End)
+			s.skipped()
+		}
+	}
+	if f.Err != nil {
+		s.fetchFailed(p, f.Err)
+		s.refresh(p)
+	}
+	s.progressed()
+}
+
+// appendRecords builds records in slabs, which keeps allocations far below one a record.
+func (from *source) appendRecords(items []item, tp seek.TopicPartition, messages []client.Message) []item {
+	for len(messages) > 0 {
+		slab := messages[:min(len(messages), recordsPerSlab)]
+		messages = messages[len(slab):]
+		headerCount := 0
+		for i := range slab {
+			headerCount += len(slab[i].Headers)
+		}
+		records, headers := make([]Record, len(slab)), make(Headers, headerCount)
+		for i := range slab {
+			m, r := &slab[i], &records[i]
+			size := len(m.Key) + len(m.Value)
+			if n := len(m.Headers); n > 0 {
+				r.Headers, headers = headers[:n:n], headers[n:]
+				for j, h := range m.Headers {
+					r.Headers[j] = Header(h)
+					size += len(h.Key) + len(h.Value) + headerOverhead
+				}
+			}
+			if m.Timestamp >= 0 {
+				r.Timestamp = time.UnixMilli(m.Timestamp)
+			}
+			r.Topic, r.Partition, r.Offset, r.Key, r.Value = tp.Topic, tp.Partition, m.Offset, m.Key, m.Value
+			r.source, r.offset, r.size = from, m.Offset, int32(size)
+			items = append(items, item{Value: r, Offset: m.Offset, Size: r.size})
+		}
+	}
+	return items
+}

@@ -1,0 +1,136 @@
+package listener
+
+import (
+	"time"
+
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+const (
+	// tickInterval is the grain of idle, stall and commit times, and the longest
+	// that a worker stays with one partition while it has quick records.
+	tickInterval = 100 * time.Millisecond
+	endsInterval = 2 * time.Second
+)
+
+// monitor does all that depends on the passing of time, until the stop begins.
+func (r *run) monitor() {
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	var idle idleClock
+	for {
+		select {
+		case <-r.active.Done():
+			return
+		case <-ticker.C:
+		}
+		now, busy := time.Now(), false
+		for _, s := range r.slots {
+			busy = s.tick(now) || busy
+		}
+		switch idle.observe(now, busy, r.cfg.IdleInterval) {
+		case becameIdle:
+			r.events.emit(Event{Kind: EventIdle, Slot: NoSlot})
+		case becameBusy:
+			r.events.emit(Event{Kind: EventNoLongerIdle, Slot: NoSlot})
+		}
+	}
+}
+
+// tick reports whether the slot has had work since the last one.
+func (s *slot) tick(now time.Time) (busy bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	busy = !s.hooks.polled
+	changes := map[idleChange][]*partition{}
+	for _, p := range s.partitions {
+		// Cutting gives other partitions their turn, and shows how far this one is.
+		s.sched.Cut(p.Job())
+		s.reopen(p, now)
+		s.reportStall(p, now)
+
+		working := p.worked || p.Job() != nil || !p.open || !p.userPaused() && (p.Queued() > 0 || !p.caughtUp)
+		busy, p.worked = busy || working, false
+		if change := p.idle.observe(now, working, s.cfg.IdleInterval); change != unchanged {
+			changes[change] = append(changes[change], p)
+		}
+	}
+	if parts := changes[becameIdle]; len(parts) > 0 {
+		s.run.events.emit(Event{Kind: EventPartitionIdle, Slot: s.index, Partitions: namesOf(parts)})
+	}
+	if parts := changes[becameBusy]; len(parts) > 0 {
+		s.run.events.emit(Event{Kind: EventPartitionNoLongerIdle, Slot: s.index, Partitions: namesOf(parts)})
+	}
+	if s.idle.observe(now, busy, s.cfg.IdleInterval) == becameIdle {
+		s.tellIdle()
+	}
+	s.progressed()
+	s.timeCommits(now)
+	s.wake.send() // the client evicts a member that does not poll
+	return busy
+}
+
+// reopen ends the holds that nothing announces the end of.
+func (s *slot) reopen(p *partition, now time.Time) {
+	if !p.claimed && s.run.container.claims.take(p) {
+		p.claimed = true
+		s.refresh(p)
+	}
+	if p.fetchFailed && !p.refetchAt.IsZero() && now.After(p.refetchAt) {
+		p.fetchFailed = false
+		s.refresh(p)
+	}
+}
+
+func (s *slot) reportStall(p *partition, now time.Time) {
+	if b := p.blocker(now); b != nil && b.Stalled && now.Sub(p.stall.reported) >= s.cfg.StallTimeout {
+		p.stall.reported = now
+		s.run.events.emit(Event{Kind: EventStalled, Slot: s.index, Partitions: []seek.TopicPartition{p.tp}, Blocker: b, Err: b.Err})
+	}
+}
+
+// watchEnds keeps the lag true for partitions that no fetch reports on, which
+// are the ones whose lag matters most.
+func (s *slot) watchEnds() {
+	for !closesWithin(s.run.active.Done(), endsInterval) {
+		s.mu.Lock()
+		parts := s.matching(func(p *partition) bool { return p.source == nil || s.fetching.full })
+		s.mu.Unlock()
+		// A failure leaves the last figures; the client reports its cause.
+		ends, _ := s.client.Ends(s.run.active, namesOf(parts))
+		s.mu.Lock()
+		for _, p := range parts {
+			if end, ok := ends[p.tp]; ok {
+				p.end = end
+			}
+		}
+		s.mu.Unlock()
+	}
+}
+
+type idleChange int
+
+const (
+	unchanged  idleChange = iota
+	becameIdle            // and again after each further interval
+	becameBusy
+)
+
+type idleClock struct {
+	since time.Time
+	idle  bool
+}
+
+func (c *idleClock) observe(now time.Time, busy bool, interval time.Duration) idleChange {
+	switch {
+	case busy && c.idle:
+		*c = idleClock{since: now}
+		return becameBusy
+	case busy || c.since.IsZero():
+		c.since = now
+	case interval > 0 && now.Sub(c.since) >= interval:
+		*c = idleClock{since: now, idle: true}
+		return becameIdle
+	}
+	return unchanged
+}

@@ -1,0 +1,101 @@
+package listener
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/springbok-kafka/springbok/internal/client"
+	"github.com/springbok-kafka/springbok/internal/offsets"
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+// fetchFailed halts a partition whose fetch has failed. The caller has s.mu.
+func (s *slot) fetchFailed(p *partition, err error) {
+	p.fetchFailed, p.refetchAt = true, time.Time{}
+	if client.IsOutOfRange(err) {
+		generation := p.Generation()
+		s.tasks.Go(func() { s.returnToRange(p, generation, err) })
+		return
+	}
+	s.refetchLater(p, err)
+}
+
+func (s *slot) refetchLater(p *partition, err error) {
+	p.refetchAt = time.Now().Add(refetchDelay)
+	s.run.events.trouble(s.index, fmt.Errorf("read %v at offset %d: %w", p.tp, p.Next().Offset, err), p.tp)
+}
+
+func (s *slot) revive(tps []seek.TopicPartition) {
+	slices.SortFunc(tps, seek.TopicPartition.Compare)
+	halted, err := s.client.Revive(slices.Compact(tps))
+	s.check("restart partitions", err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, tp := range halted {
+		p := s.partitions[tp]
+		p.source = nil
+		s.refresh(p)
+	}
+}
+
+// returnToRange finds out why a position is not in the log, and picks the new
+// one that skips no record which is still there.
+func (s *slot) returnToRange(p *partition, generation uint64, cause error) {
+	var log client.Bounds
+	superseded := func() bool { return p.Generation() != generation || p.draining }
+	err := persist(s.run.active, s.trouble, func() error {
+		bounds, err := s.client.Bounds(s.run.active, []seek.TopicPartition{p.tp})
+		log = bounds[p.tp]
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if superseded() {
+			return nil
+		}
+		return err
+	})
+	s.mu.Lock()
+	if err == nil && !superseded() {
+		err = s.reposition(p, log, cause)
+	} else {
+		err = nil
+	}
+	s.mu.Unlock()
+	if err != nil {
+		s.run.stop(StopRetentionGap, err)
+	}
+}
+
+func (s *slot) reposition(p *partition, log client.Bounds, cause error) error {
+	next := p.Next().Offset
+	event := Event{Slot: s.index, Partitions: []seek.TopicPartition{p.tp}}
+	unchanged, truncated := client.Truncation(cause)
+	p.end = log.End
+	switch {
+	case next < log.Start:
+		event.Kind, event.Gap = EventRetentionGap, Gap{From: next, To: log.Start}
+		event.Err = fmt.Errorf("%w: %d offsets of %v, from %d up to %d", ErrRetentionGap, event.Gap.Size(), p.tp, next, log.Start)
+		s.run.events.emit(event)
+		if s.cfg.StopOnGap {
+			return event.Err
+		}
+		// Records fetched before the gap are still handled.
+		s.sched.SkipTo(p.Partition, log.Start)
+		p.fetchFailed = false
+		s.commitNow.send()
+		s.refresh(p)
+	case truncated || next > log.End:
+		s.sched.Cut(p.Job())
+		from := log.Clamp(min(unchanged, p.Commit().Offset))
+		event.Kind, event.Gap, event.Err = EventTruncated, Gap{From: from, To: next}, cause
+		s.run.events.emit(event)
+		s.move(p, offsets.At(from))
+	default:
+		// The log may have been recreated and have grown since, but far more
+		// likely the error is about a position from before a seek.
+		s.refetchLater(p, cause)
+	}
+	return nil
+}
+
+func (s *slot) trouble(err error) { s.run.events.trouble(s.index, err) }

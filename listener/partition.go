@@ -1,0 +1,104 @@
+package listener
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/springbok-kafka/springbok/internal/schedule"
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+type (
+	scheduler = schedule.Scheduler[*partition, *Record]
+	job       = schedule.Job[*partition, *Record]
+	item      = schedule.Item[*Record]
+)
+
+// partition is one assignment of a partition to a slot; the next assignment is
+// a new value. The slot's lock guards all that changes.
+type partition struct {
+	*schedule.Partition[*partition, *Record]
+	tp     seek.TopicPartition
+	slot   *slot
+	ctx    context.Context // of its handlers
+	cancel context.CancelFunc
+
+	// Each of these turns true once, in this order.
+	claimed    bool // no handler of an earlier assignment runs; may come later
+	positioned bool // its start is fixed
+	announced  bool // the assigned hook has been called
+	open       bool // the assigned hook has succeeded
+	draining   bool // no further record starts
+	sealed     bool // it takes no more seeks, and only the last commit is left
+	gone       bool // it is not ours to commit
+
+	paused bool
+	// cancelShared ends the hook or the batch that it shares with other partitions.
+	cancelShared context.CancelFunc
+
+	source      *source // of the records that the client delivers; nil while halted
+	caughtUp    bool
+	fetchFailed bool
+	refetchAt   time.Time // after a failed fetch; zero while its cause is looked into
+	end         int64
+
+	committed           int64
+	committedGeneration uint64 // 0 if a failed commit has left the broker's state in doubt
+
+	worked bool // since the monitor last looked
+	idle   idleClock
+	stall  stall
+}
+
+// stall is how long one record has been the blocker.
+type stall struct {
+	offset          int64
+	generation      uint64
+	since, reported time.Time
+}
+
+func (p *partition) seekable() bool { return p.positioned && !p.sealed }
+
+func (p *partition) userPaused() bool { return p.paused || p.slot.paused }
+
+// wanted reports whether the user and the group want its records handled.
+func (p *partition) wanted() bool { return p.open && !p.draining && !p.userPaused() }
+
+func (p *partition) mayRun() bool { return p.wanted() && p.claimed && !p.awaitsCommit() }
+
+func (p *partition) mayFetch() bool { return p.wanted() && !p.Full() && !p.fetchFailed }
+
+// flowing reports whether what the client delivers goes on from Next.
+func (p *partition) flowing() bool { return p.source != nil && p.source.generation == p.Generation() }
+
+func (p *partition) commits() bool { return p.slot.cfg.Group != "" && p.positioned }
+
+// unsaved reports that the group's commit is not at the commit point.
+func (p *partition) unsaved() bool { return p.commits() && p.committed != p.Commit().Offset }
+
+// uncommitted reports that a commit is to be sent. Each generation needs one of
+// its own, as an earlier generation's may be on its way.
+func (p *partition) uncommitted() bool {
+	return p.commits() && !p.gone && (p.committedGeneration != p.Generation() || p.unsaved())
+}
+
+func (p *partition) awaitsCommit() bool { return p.slot.cfg.AckMode == AckRecord && p.uncommitted() }
+
+func namesOf(parts []*partition) []seek.TopicPartition {
+	tps := make([]seek.TopicPartition, len(parts))
+	for i, p := range parts {
+		tps[i] = p.tp
+	}
+	slices.SortFunc(tps, seek.TopicPartition.Compare)
+	return tps
+}
+
+func filter(parts []*partition, keep func(*partition) bool) []*partition {
+	return slices.DeleteFunc(slices.Clone(parts), func(p *partition) bool { return !keep(p) })
+}
+
+func sortedKeys[V any](m map[seek.TopicPartition]V) []seek.TopicPartition {
+	return slices.SortedFunc(maps.Keys(m), seek.TopicPartition.Compare)
+}

@@ -1,0 +1,79 @@
+package listener
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+// Record is one Kafka record. It is the handler's to keep: its memory is never
+// reused, and appending to one field touches no other. A retry delivers the
+// same Record again, with any changes that the handler made.
+//
+// A Record literal works in a unit test; its Ack and Commit do nothing.
+type Record struct {
+	Topic     string
+	Partition int32
+	size      int32 // here it fills padding
+	Offset    int64
+	// Key and Value keep nil and empty apart. A nil Value is a tombstone.
+	Key, Value []byte
+	Headers    Headers
+	// Timestamp is zero if the record has none.
+	Timestamp time.Time
+	// Attempt counts this record's deliveries, from 1. It starts again after a
+	// seek, a rebalance that moves the partition, or a restart.
+	Attempt int
+
+	source *source
+	offset int64 // safe from changes to Offset
+}
+
+// source is the generation of a partition that a record was fetched in.
+type source struct {
+	partition  *partition
+	generation uint64
+}
+
+// TopicPartition returns the record's partition, as seeks and pauses take it.
+func (r *Record) TopicPartition() seek.TopicPartition {
+	return seek.TopicPartition{Topic: r.Topic, Partition: r.Partition}
+}
+
+// Ack marks the record as done, under [AckManual] and [AckManualImmediate]. It
+// may be called from any goroutine and in any order, and does not wait: the
+// commit advances to the first record that is not yet acked. An ack that comes
+// after a seek or after the partition was handed over is ignored, as is any
+// ack in the other modes.
+func (r *Record) Ack() {
+	if r.source != nil && r.source.partition.slot.cfg.AckMode.Manual() {
+		r.source.partition.slot.ack(r)
+	}
+}
+
+// Commit is Ack, and then waits for the commit that covers the record, which
+// needs all earlier records acked too. It returns an error in the other ack
+// modes, without a group, and if a seek or a rebalance comes first.
+func (r *Record) Commit(ctx context.Context) error {
+	if r.source == nil {
+		return nil
+	}
+	r.Ack()
+	p := r.source.partition
+	var err error
+	switch cfg := p.slot.cfg; {
+	case !cfg.AckMode.Manual():
+		err = fmt.Errorf("the container commits by itself under %v: use AckManual or AckManualImmediate", cfg.AckMode)
+	case cfg.Group == "":
+		err = errors.New("there is no group to commit to: set Config.Group")
+	default:
+		err = p.slot.awaitCommit(ctx, r)
+	}
+	if err != nil {
+		return fmt.Errorf("commit %v at offset %d: %w", p.tp, r.offset, err)
+	}
+	return nil
+}

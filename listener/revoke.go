@@ -1,0 +1,209 @@
+package listener
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/springbok-kafka/springbok/internal/client"
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+// Revoked implements client.Owner.
+func (s *slot) Revoked(tps []seek.TopicPartition, lost bool) {
+	var parts []*partition
+	for _, tp := range tps {
+		if p := s.partitions[tp]; p != nil {
+			parts = append(parts, p)
+		}
+	}
+	_ = s.release(parts, lost) // the revoked event carries the error
+}
+
+// handOver takes partitions from their last record to their last commit. Its
+// methods run under the slot's lock.
+type handOver struct {
+	slot  *slot
+	parts []*partition
+	ctx   context.Context // ends at the drain timeout
+	lost  bool            // the group has given them away
+	err   error
+}
+
+// release drains the partitions, calls the revoked hook, waits for open acks,
+// commits, and forgets them. It takes at most the drain timeout and the grace.
+func (s *slot) release(parts []*partition, lost bool) error {
+	if len(parts) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(s.run.drain, s.cfg.DrainTimeout)
+	defer cancel()
+	h := &handOver{slot: s, parts: parts, ctx: ctx}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h.begin(lost)
+	defer h.watchForLoss()()
+	h.drain("handlers", func(p *partition) bool { return p.Job() != nil })
+	h.tell()
+	h.drain("acks", func(p *partition) bool { return p.InFlight() > 0 })
+	h.commit()
+	h.end()
+	return h.err
+}
+
+func (h *handOver) begin(lost bool) {
+	s := h.slot
+	for _, p := range h.parts {
+		p.draining = true
+		if !p.open && p.cancelShared != nil {
+			p.cancelShared()
+		}
+		s.refresh(p)
+	}
+	if lost {
+		h.lose()
+	}
+	s.commits.draining = true
+	s.commitNow.send()
+}
+
+// watchForLoss notices an eviction, which a slot that is not polling is not told of.
+func (h *handOver) watchForLoss() (stop func()) {
+	s := h.slot
+	stopped := false
+	var timer *time.Timer
+	timer = time.AfterFunc(tickInterval, func() {
+		lost := s.client.Lost()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		switch {
+		case stopped, h.lost:
+		case lost:
+			h.lose()
+		default:
+			timer.Reset(tickInterval)
+		}
+	})
+	return func() {
+		stopped = true
+		timer.Stop()
+	}
+}
+
+func (h *handOver) lose() {
+	h.lost = true
+	for _, p := range h.parts {
+		p.gone = true
+	}
+	h.abandon()
+}
+
+// abandon cancels the handlers, and ignores whatever they and late acks say from now on.
+func (h *handOver) abandon() {
+	s := h.slot
+	for _, p := range h.parts {
+		if p.sealed {
+			continue
+		}
+		p.sealed = true
+		s.sched.Cut(p.Job())
+		s.move(p, p.Commit())
+		p.cancel()
+		if p.cancelShared != nil {
+			p.cancelShared()
+		}
+	}
+	s.commits.changed.send()
+}
+
+// timedOut notes what the drain timeout found still open.
+func (h *handOver) timedOut(what string, parts []*partition) {
+	if h.err == nil {
+		h.err = fmt.Errorf("%w: it was waiting for the %s of %v", ErrDrainTimeout, what, namesOf(parts))
+	}
+	h.abandon()
+}
+
+func (h *handOver) drain(what string, open func(*partition) bool) {
+	if !h.slot.await(h.ctx, &h.slot.progress, func() bool { return !slices.ContainsFunc(h.parts, open) }) {
+		h.timedOut(what, filter(h.parts, open))
+	}
+}
+
+// tell calls the revoked hook for the partitions that the assigned hook has seen.
+func (h *handOver) tell() {
+	s := h.slot
+	told := filter(h.parts, func(p *partition) bool { return p.announced })
+	if len(told) == 0 || len(s.cfg.aware) == 0 {
+		return
+	}
+	done := s.takeTurn(h.ctx, func() {
+		ctx := h.ctx
+		s.mu.Lock()
+		if h.lost || ctx.Err() != nil {
+			ctx = seek.WithLost(ctx)
+		}
+		s.mu.Unlock()
+		s.tellAll("OnPartitionsRevoked", func(a seek.Aware) { a.OnPartitionsRevoked(ctx, namesOf(told)) })
+	})
+	s.mu.Unlock()
+	select {
+	case <-done:
+	case <-h.ctx.Done():
+	}
+	s.mu.Lock()
+	if !closed(done) {
+		h.timedOut("revoked hook", told)
+	}
+}
+
+func (h *handOver) commit() {
+	s := h.slot
+	for _, p := range h.parts {
+		p.sealed = true
+	}
+	s.commitNow.send()
+	settled := func() bool {
+		hopeless := client.IsAuth(s.commits.err) || client.HasCode(s.commits.err, kafka.ErrFatal, kafka.ErrFencedInstanceID)
+		return hopeless || !slices.ContainsFunc(h.parts, (*partition).uncommitted)
+	}
+	grace, cancel := context.WithTimeout(s.run.base, s.cfg.grace)
+	defer cancel()
+	// A rebalance can hold a commit up for as long as other members drain.
+	_ = s.await(grace, &s.commits.changed, settled) || s.await(h.ctx, &s.commits.changed, settled)
+
+	if behind := filter(h.parts, (*partition).unsaved); len(behind) > 0 {
+		cause := s.commits.err
+		switch {
+		case h.lost:
+			cause = errors.New("the group has given them to another member")
+		case cause == nil:
+			cause = errors.New("the group's coordinator did not answer")
+		}
+		h.err = errors.Join(h.err, fmt.Errorf("the last commit of %v failed, so handled records may be delivered again: %w", namesOf(behind), cause))
+	}
+}
+
+func (h *handOver) end() {
+	s := h.slot
+	for _, p := range h.parts {
+		p.gone = true
+		s.sched.Remove(p.Partition)
+		delete(s.partitions, p.tp)
+		p.cancel()
+		if p.Job() == nil {
+			s.run.container.claims.drop(p)
+		}
+	}
+	s.commits.draining = false
+	s.commits.changed.send()
+	s.progressed()
+	if known := filter(h.parts, func(p *partition) bool { return p.positioned }); len(known) > 0 {
+		s.run.events.emit(Event{Kind: EventRevoked, Slot: s.index, Partitions: namesOf(known), Lost: h.lost, Err: h.err})
+	}
+}

@@ -1,0 +1,185 @@
+package listener
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// closeTimeout bounds the end of a stop. A client without its brokers can take
+// much longer to close, and then finishes in the background.
+const closeTimeout = 5 * time.Second
+
+// insideKey marks the contexts that a run gives to the user's code.
+type insideKey struct{}
+
+// run is a container's life from one start to the stop that follows.
+type run struct {
+	container *Container
+	cfg       *plan
+	log       *zap.Logger
+	events    *reporter
+	slots     []*slot
+	origins   origins // written before prepared closes
+
+	base     context.Context // never ends
+	active   context.Context // ends when the stop begins
+	drain    context.Context // ends when the stop may wait no longer for the user's code
+	begin    context.CancelFunc
+	cutDrain context.CancelFunc
+
+	prepared  chan struct{}
+	stopOnce  sync.Once
+	reason    StopReason
+	cause     atomic.Pointer[error]
+	tasks     sync.WaitGroup
+	handedOff sync.WaitGroup // slots that have yet to make their last commit
+
+	done chan struct{}
+	err  error // written before done closes
+}
+
+// newRun creates the clients and starts every goroutine. The caller holds c.mu.
+func newRun(ctx context.Context, c *Container) (*run, error) {
+	r := &run{
+		container: c,
+		cfg:       c.cfg,
+		log:       c.cfg.Logger.With(zap.String("container", c.cfg.Name)),
+		prepared:  make(chan struct{}),
+		done:      make(chan struct{}),
+	}
+	r.base = context.WithValue(context.WithoutCancel(ctx), insideKey{}, r)
+	r.active, r.begin = context.WithCancel(r.base)
+	r.drain, r.cutDrain = context.WithCancel(r.base)
+	var delivered <-chan struct{}
+	r.events, delivered = newReporter(r.base, r.cfg, r.log)
+	r.events.emit(Event{Kind: EventStarting, Slot: NoSlot})
+
+	var err error
+	for len(r.slots) < r.cfg.Concurrency && err == nil {
+		var s *slot
+		if s, err = newSlot(r, len(r.slots), c.paused); err == nil {
+			r.slots = append(r.slots, s)
+		}
+	}
+	if err != nil {
+		r.stop(StopStartFailed, err)
+	} else if why := r.slots[0].client.Fallback(); why != nil {
+		r.log.Warn("this version of confluent-kafka-go is read through Poll, which is several times slower", zap.Error(why))
+	}
+	r.handedOff.Add(len(r.slots))
+	for _, s := range r.slots {
+		r.tasks.Go(s.serve)
+	}
+	go r.supervise(delivered)
+	return r, err
+}
+
+// prepare finishes the start, on the caller's goroutine.
+func (r *run) prepare(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.active, cancel)()
+	if err := r.fixOrigins(ctx); err != nil {
+		if cause := r.cause.Load(); cause != nil {
+			return *cause
+		}
+		r.stop(StopStartFailed, err)
+		return err
+	}
+	r.events.emit(Event{Kind: EventStarted, Slot: NoSlot})
+	close(r.prepared)
+	return nil
+}
+
+func (r *run) state() State {
+	switch {
+	case closed(r.done):
+		return StateStopped
+	case r.active.Err() != nil:
+		return StateStopping
+	case closed(r.prepared):
+		return StateRunning
+	}
+	return StateStarting
+}
+
+// stop begins the stop, and returns once no further record can start. The
+// caller holds no slot's lock.
+func (r *run) stop(reason StopReason, cause error) {
+	if cause != nil {
+		r.cause.CompareAndSwap(nil, &cause)
+	}
+	r.stopOnce.Do(func() {
+		r.reason = reason
+		for _, s := range r.slots {
+			s.halt()
+		}
+		r.events.emit(Event{Kind: EventStopping, Slot: NoSlot, Reason: reason})
+		r.begin()
+	})
+}
+
+func (r *run) wait(ctx context.Context) error {
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+	}
+	if closed(r.done) {
+		return r.err
+	}
+	err := fmt.Errorf("container %q is still %s: %w", r.cfg.Name, r.state(), ctx.Err())
+	for _, p := range r.container.Snapshot().Partitions {
+		if b := p.Blocker; b != nil && b.State != RecordQueued {
+			return fmt.Errorf("%w (offset %d of %v is %s)", err, b.Offset, p.TopicPartition, b.State)
+		}
+	}
+	if problem := r.events.lastProblem(); problem != nil {
+		return fmt.Errorf("%w (last problem: %w)", err, problem.Err)
+	}
+	return err
+}
+
+// supervise watches the slots while they run, and then sees the stop through.
+func (r *run) supervise(delivered <-chan struct{}) {
+	r.tasks.Go(r.watchTopics)
+	r.monitor()
+
+	defer r.cutDrain()
+	defer time.AfterFunc(r.cfg.DrainTimeout, r.cutDrain).Stop()
+	r.handedOff.Wait()
+
+	finished := make(chan struct{})
+	go func() {
+		r.tasks.Wait()
+		close(finished)
+	}()
+	if !closesWithin(finished, closeTimeout) {
+		r.log.Warn("a client or a hook has yet to finish, and does so in the background")
+	}
+
+	var errs []error
+	cause := r.cause.Load()
+	if cause != nil {
+		errs = append(errs, *cause)
+	}
+	for _, s := range r.slots {
+		errs = append(errs, s.stopErr)
+	}
+	if err := errors.Join(errs...); err != nil {
+		r.err = fmt.Errorf("container %q: %w", r.cfg.Name, err)
+	}
+	r.events.emit(Event{Kind: EventStopped, Slot: NoSlot, Reason: r.reason, Err: r.err})
+	if !closesWithin(delivered, closeTimeout) {
+		r.log.Warn("OnEvent has yet to return, and gets the last events in the background")
+	}
+	close(r.done)
+	if registry := r.container.registry.Load(); registry != nil && cause != nil && r.reason != StopStartFailed {
+		registry.memberFailed()
+	}
+}

@@ -1,0 +1,98 @@
+package listener
+
+import (
+	"cmp"
+	"crypto/rand"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/springbok-kafka/springbok/internal/client"
+)
+
+// adoptSettings moves the settings that the container acts on into its own
+// fields, and refuses those that it cannot honour.
+func (p *plan) adoptSettings() {
+	s := p.settings
+	p.require(!s.Bool("enable.auto.commit", false),
+		`Kafka["enable.auto.commit"] is refused: it would commit records that are not yet handled. Choose an AckMode`)
+	p.require(!s.Bool("enable.auto.offset.store", false),
+		`Kafka["enable.auto.offset.store"] is refused: the container keeps track of offsets itself. Choose an AckMode`)
+	p.require(s.Bool("enable.partition.eof", true),
+		`Kafka["enable.partition.eof"] is refused: the container needs it to commit past transaction markers and to tell when it is idle`)
+
+	p.Group = cmp.Or(strings.TrimSpace(p.Group), s["group.id"])
+	p.require(cmp.Or(s["group.id"], p.Group) == p.Group, `Group is %q and Kafka["group.id"] is %q: keep one`, p.Group, s["group.id"])
+
+	if reset, set := s["auto.offset.reset"]; set {
+		var start Start
+		switch strings.ToLower(reset) {
+		case "latest", "largest", "end":
+			start = FromEnd()
+		case "error":
+			p.commitRequired, p.StopOnGap = true, true
+		default:
+			start = FromBeginning()
+		}
+		p.require(p.Start.kind == startUnset || p.Start == start, `Start and Kafka["auto.offset.reset"] disagree: keep one`)
+		p.Start = start
+	}
+	if p.brokerAssigns() {
+		for _, key := range []string{"partition.assignment.strategy", "session.timeout.ms", "heartbeat.interval.ms"} {
+			p.require(s[key] == "", `Kafka[%q] is refused: with group.protocol=consumer the broker decides it`, key)
+		}
+	}
+	err := client.TokenSource(p.OAuthToken).Check(s)
+	p.require(err == nil, "%w", err)
+}
+
+func (p *plan) brokerAssigns() bool {
+	return strings.EqualFold(p.settings["group.protocol"], "consumer")
+}
+
+// prefetchBytes is the part of a slot's budget that librdkafka holds.
+func (p *plan) prefetchBytes() int { return min(p.BufferBytes/p.Concurrency/4, 16<<20) }
+
+// heldBytes is the rest.
+func (p *plan) heldBytes() int { return p.BufferBytes/p.Concurrency - p.prefetchBytes() }
+
+func (p *plan) defaultSettings() {
+	s := p.settings
+	if !p.brokerAssigns() {
+		s.Default("partition.assignment.strategy", "cooperative-sticky")
+		// Members learn of a rebalance by heartbeat.
+		s.Default("heartbeat.interval.ms", strconv.Itoa(max(min(1000, s.Int("session.timeout.ms", 45_000)/3), 1)))
+	}
+	// The client's 1 s would leave a fast handler without records most of the time.
+	s.Default("fetch.queue.backoff.ms", "1")
+	// A seek or a resume waits for the open fetch.
+	s.Default("fetch.wait.max.ms", "30")
+	// New topics and partitions would otherwise go unseen for 5 minutes.
+	s.Default("metadata.max.age.ms", strconv.Itoa(min(3*s.Int("topic.metadata.refresh.interval.ms", 300_000), 86_400_000)))
+	s.Default("topic.metadata.refresh.interval.ms", "10000")
+
+	// The queue's limits are soft, so the prefetch is the queue and one more
+	// fetch. A queued record also costs librdkafka about 500 bytes.
+	const queuedRecordCost, maxQueuedRecords = 512, 20_000
+	prefetch := p.prefetchBytes()
+	s.Default("queued.max.messages.kbytes", strconv.Itoa(prefetch/2>>10))
+	s.Default("queued.min.messages", strconv.Itoa(min(prefetch/2/queuedRecordCost, maxQueuedRecords)))
+	// A consumer uses message.max.bytes only as a floor under fetch.max.bytes.
+	// A record larger than a fetch arrives all the same.
+	fetch := s.Int("fetch.max.bytes", max(prefetch/8, 1<<10))
+	s.Default("fetch.max.bytes", strconv.Itoa(fetch))
+	s["message.max.bytes"] = strconv.Itoa(max(min(fetch, s.Int("message.max.bytes", 1_000_000)), 1000))
+	s.Default("max.partition.fetch.bytes", strconv.Itoa(max(min(fetch/2, 1<<20), 1)))
+}
+
+func (p *plan) slotSettings(index int) client.Settings {
+	s := maps.Clone(p.settings)
+	suffix := "-" + strconv.Itoa(index)
+	s["client.id"] = cmp.Or(s["client.id"], p.Name) + suffix
+	if s["group.instance.id"] != "" {
+		s["group.instance.id"] += suffix
+	}
+	// The client insists on a group. This one is never joined or committed to.
+	s["group.id"] = cmp.Or(p.Group, "springbok-no-group-"+rand.Text())
+	return s
+}

@@ -1,0 +1,191 @@
+package listener
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"go.uber.org/zap"
+
+	"github.com/springbok-kafka/springbok/internal/client"
+	"github.com/springbok-kafka/springbok/internal/offsets"
+	"github.com/springbok-kafka/springbok/internal/schedule"
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+// slot is one consumer and all that works for it. Its own goroutine, serve,
+// alone steers the client; it never runs the user's code.
+type slot struct {
+	run    *run
+	cfg    *plan
+	index  int
+	log    *zap.Logger
+	client *client.Consumer
+
+	wake       nudge // serve has something to do
+	commitNow  nudge
+	commitSoon nudge
+	tasks      sync.WaitGroup
+	failed     bool  // the client has given up; serve's alone
+	stopErr    error // written before run.handedOff is done
+
+	mu sync.Mutex
+	// partitions is changed only by serve, which may read it without the lock.
+	partitions map[seek.TopicPartition]*partition
+	arrivals   [][]seek.TopicPartition // manual assignments that serve has yet to make
+	sched      *scheduler
+	paused     bool
+	halted     bool // the stop has begun
+
+	workers  workers
+	fetching fetching
+	commits  commits
+	hooks    hooks
+	idle     idleClock
+
+	progress broadcast // a job has ended, or a record was acked
+}
+
+func newSlot(r *run, index int, paused bool) (*slot, error) {
+	s := &slot{
+		run: r, cfg: r.cfg, index: index, log: r.log.With(zap.Int("slot", index)),
+		wake: newNudge(), commitNow: newNudge(), commitSoon: newNudge(),
+		partitions: map[seek.TopicPartition]*partition{},
+		paused:     paused,
+	}
+	limits := schedule.Config{Budget: s.cfg.heldBytes(), JobBytes: s.cfg.heldBytes(), ManualAck: s.cfg.AckMode.Manual(), Overhead: recordOverhead}
+	if s.cfg.batches != nil {
+		limits.Batches, limits.JobBytes = true, s.cfg.BatchBytes
+	}
+	s.sched = schedule.New[*partition, *Record](limits)
+	s.workers.init(s)
+	var err error
+	s.client, err = client.NewConsumer(client.ConsumerConfig{
+		Settings: s.cfg.slotSettings(index), Token: s.cfg.OAuthToken, Log: s.log, Owner: s, Wake: s.wake.send,
+	})
+	return s, err
+}
+
+func (s *slot) serve() {
+	s.register()
+	committing, stopCommitting := context.WithCancel(s.run.base)
+	s.tasks.Go(func() { s.commitLoop(committing) })
+	s.tasks.Go(s.watchEnds)
+	for range s.cfg.Workers {
+		go s.work() // ends at the halt, or when its handler returns; the drain waits for those
+	}
+
+	s.consume()
+
+	s.stopErr = s.release(slices.Collect(maps.Values(s.partitions)), s.failed || s.client.Lost())
+	stopCommitting()
+	// Leaving starts a rebalance, which would hold up the other slots' last commits.
+	s.run.handedOff.Done()
+	s.run.handedOff.Wait()
+	unregistered := s.unregister()
+	if err := s.client.Close(); err != nil && !s.failed {
+		s.log.Warn("the client did not close cleanly", zap.Error(err))
+	}
+	<-unregistered
+	s.tasks.Wait()
+}
+
+// consume polls until the stop begins. Before the run is prepared that serves
+// only tokens and errors.
+func (s *slot) consume() {
+	stopping, prepared := s.run.active.Done(), s.run.prepared
+	for !closed(stopping) {
+		room, retry := s.steer()
+		fetches, more := s.client.Read(room)
+		s.accept(fetches)
+		if more {
+			continue
+		}
+		var again <-chan time.Time
+		if retry {
+			again = time.After(restartDelay)
+		}
+		select {
+		case <-s.wake:
+		case <-again:
+		case <-stopping:
+		case <-prepared:
+			prepared = nil
+			s.subscribe()
+		}
+	}
+}
+
+func (s *slot) subscribe() {
+	topics := s.cfg.Topics
+	if s.cfg.pattern != nil {
+		topics = []string{s.cfg.pattern.String()}
+	}
+	if len(topics) > 0 {
+		s.check("subscribe", s.client.Subscribe(topics))
+	}
+}
+
+// check stops the container if the client refused a call that it should take.
+func (s *slot) check(what string, err error) {
+	if err != nil {
+		s.run.stop(StopClientError, fmt.Errorf("%s: %w", what, err))
+	}
+}
+
+// Failed implements client.Owner.
+func (s *slot) Failed(err error, fatal bool) {
+	if !fatal {
+		s.run.events.trouble(s.index, err)
+		return
+	}
+	s.failed = true
+	if client.HasCode(err, kafka.ErrFencedInstanceID, kafka.ErrUnreleasedInstanceID) {
+		s.run.stop(StopFenced, fmt.Errorf("another process uses the same group.instance.id; give each its own: %w", err))
+	} else {
+		s.run.stop(StopClientError, err)
+	}
+}
+
+// halt lets no further record start.
+func (s *slot) halt() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.halted = true
+	for _, p := range s.partitions {
+		s.sched.Cut(p.Job())
+	}
+	s.workers.dismiss()
+}
+
+// refresh acts on a change in what holds a partition. The caller has s.mu.
+func (s *slot) refresh(p *partition) {
+	s.sched.Hold(p.Partition, !p.mayRun())
+	if p.mayFetch() != p.flowing() || p.source != nil && !p.flowing() {
+		s.fetching.stale = true
+	}
+	s.progressed()
+}
+
+// move goes on from a new position, in a new generation. The caller has s.mu.
+func (s *slot) move(p *partition, to offsets.Position) {
+	s.sched.Reset(p.Partition, to)
+	p.caughtUp, p.fetchFailed = false, false
+	s.commits.changed.send()
+	s.commitNow.send()
+	s.refresh(p)
+}
+
+// progressed wakes whoever a change in the scheduler concerns. The caller has s.mu.
+func (s *slot) progressed() {
+	s.workers.offer(s.sched)
+	s.paceCommits()
+	s.progress.send()
+	if s.fetching.due(s) {
+		s.wake.send()
+	}
+}

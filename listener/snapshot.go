@@ -1,0 +1,214 @@
+package listener
+
+import (
+	"slices"
+	"time"
+
+	"github.com/springbok-kafka/springbok/internal/schedule"
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+// State is where a container is in its life.
+type State string
+
+// The states of a container.
+const (
+	StateStopped  State = "stopped" // also before the first start
+	StateStarting State = "starting"
+	StateRunning  State = "running"
+	StateStopping State = "stopping"
+)
+
+// Unknown stands for an offset or a lag that is not known.
+const Unknown int64 = -1
+
+// Snapshot is a container's state at one moment. It holds no record's content
+// and no setting.
+type Snapshot struct {
+	Name  string
+	Group string
+	State State
+	// Paused is the container's own pause, apart from those of partitions.
+	Paused bool
+	// Err is what Run returned, once stopped.
+	Err error
+	// LastProblem is the run's latest failure of the client, a commit or a hook,
+	// or nil. It may have passed since.
+	LastProblem *Event
+	// Partitions are those that the container owns, sorted.
+	Partitions []PartitionState
+}
+
+// PartitionState is one partition in a [Snapshot].
+type PartitionState struct {
+	seek.TopicPartition
+	Slot int
+	// Position is the lowest offset not yet started.
+	Position int64
+	// Committed is the group's commit, as far as this container knows.
+	Committed int64
+	// End is the log's end, at most a few seconds old while brokers answer.
+	End int64
+	// Lag is End - Committed or, without a group, the offsets not yet done.
+	Lag int64
+	// InFlight counts the records in a handler or awaiting their ack.
+	InFlight int
+	// Queued counts the records that wait for a worker or a retry.
+	Queued int
+	// Bytes is what those two take of the byte budget.
+	Bytes int
+	// Paused says why records are not fetched or not started. It is empty if they are.
+	Paused []PauseReason
+	// Blocker is the record that holds the commit back, or nil.
+	Blocker *Blocker
+}
+
+// PauseReason is one reason why a partition does not move.
+type PauseReason string
+
+// The reasons for a pause.
+const (
+	// PausedContainer is [Container.Pause].
+	PausedContainer PauseReason = "container paused"
+	// PausedPartition is [Container.PausePartitions].
+	PausedPartition PauseReason = "partition paused"
+	// PausedStarting waits for the start offset and the assigned hook.
+	PausedStarting PauseReason = "starting"
+	// PausedEarlierHandler waits for a handler from the partition's last assignment.
+	PausedEarlierHandler PauseReason = "earlier handler running"
+	// PausedRetry waits for a failed record's next attempt.
+	PausedRetry PauseReason = "retry"
+	// PausedCommit waits for a commit, under [AckRecord].
+	PausedCommit PauseReason = "commit"
+	// PausedFull holds too much of the byte budget.
+	PausedFull PauseReason = "full"
+	// PausedFetchError could not be read, and is tried again.
+	PausedFetchError PauseReason = "fetch error"
+	// PausedDraining is being handed over.
+	PausedDraining PauseReason = "draining"
+)
+
+// RecordState is what an unfinished record is doing.
+type RecordState string
+
+// The states of an unfinished record.
+const (
+	RecordQueued   RecordState = "queued"
+	RecordRunning  RecordState = "running"
+	RecordRetrying RecordState = "waiting for a retry"
+	RecordUnacked  RecordState = "waiting for its ack"
+)
+
+// Blocker is the record that keeps a partition from moving on.
+type Blocker struct {
+	Offset int64
+	State  RecordState
+	// Since is when it was first seen to have started, or zero.
+	Since time.Time
+	// Attempts counts its failed deliveries, and Err is the last one's error.
+	Attempts int
+	Err      error
+	// Stalled means that Since is more than the stall timeout ago.
+	Stalled bool
+}
+
+// Snapshot returns the container's state. It asks no broker and does not block.
+func (c *Container) Snapshot() Snapshot {
+	c.mu.Lock()
+	r, paused := c.run, c.paused
+	c.mu.Unlock()
+	snap := Snapshot{Name: c.cfg.Name, Group: c.cfg.Group, State: StateStopped, Paused: paused}
+	if r == nil {
+		return snap
+	}
+	if snap.State = r.state(); snap.State == StateStopped {
+		snap.Err = r.err
+	}
+	snap.LastProblem = r.events.lastProblem()
+	for _, s := range r.slots {
+		snap.Partitions = append(snap.Partitions, s.snapshot()...)
+	}
+	slices.SortFunc(snap.Partitions, func(a, b PartitionState) int { return a.Compare(b.TopicPartition) })
+	return snap
+}
+
+func (s *slot) snapshot() []PartitionState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	states := make([]PartitionState, 0, len(s.partitions))
+	for _, p := range s.partitions {
+		s.sched.Cut(p.Job())
+		states = append(states, p.state(now))
+	}
+	s.progressed()
+	return states
+}
+
+func (p *partition) state(now time.Time) PartitionState {
+	state := PartitionState{
+		TopicPartition: p.tp,
+		Slot:           p.slot.index,
+		Position:       Unknown,
+		Committed:      p.committed,
+		End:            p.end,
+		Lag:            Unknown,
+		InFlight:       p.InFlight(),
+		Queued:         p.Queued(),
+		Bytes:          p.Bytes(),
+		Blocker:        p.blocker(now),
+	}
+	for _, reason := range []struct {
+		holds bool
+		name  PauseReason
+	}{
+		{p.slot.paused, PausedContainer},
+		{p.paused, PausedPartition},
+		{!p.open, PausedStarting},
+		{!p.claimed, PausedEarlierHandler},
+		{p.Retrying(), PausedRetry},
+		{p.awaitsCommit(), PausedCommit},
+		{p.Full(), PausedFull},
+		{p.fetchFailed, PausedFetchError},
+		{p.draining, PausedDraining},
+	} {
+		if reason.holds {
+			state.Paused = append(state.Paused, reason.name)
+		}
+	}
+	if !p.positioned {
+		return state
+	}
+	state.Position = p.Position()
+	if seen, ok := p.slot.client.SeenBounds(p.tp); ok && p.source != nil {
+		state.End = max(state.End, seen.End)
+	}
+	if state.End != Unknown {
+		done := p.committed
+		if done == Unknown {
+			done = p.Commit().Offset
+		}
+		state.Lag = max(state.End-done, 0)
+	}
+	return state
+}
+
+// blocker describes the partition's blocker, and keeps the time since it started.
+func (p *partition) blocker(now time.Time) *Blocker {
+	b, ok := p.Blocker()
+	started := ok && (b.Activity != schedule.Queued || b.Failures > 0)
+	switch {
+	case !started:
+		p.stall = stall{}
+	case p.stall.since.IsZero() || p.stall.offset != b.Offset || p.stall.generation != b.Generation:
+		p.stall = stall{offset: b.Offset, generation: b.Generation, since: now, reported: now}
+	}
+	if !ok {
+		return nil
+	}
+	states := [...]RecordState{schedule.Queued: RecordQueued, schedule.Running: RecordRunning, schedule.Retrying: RecordRetrying, schedule.Unacked: RecordUnacked}
+	return &Blocker{
+		Offset: b.Offset, State: states[b.Activity], Since: p.stall.since, Attempts: b.Failures, Err: b.Err,
+		Stalled: started && now.Sub(p.stall.since) >= p.slot.cfg.StallTimeout,
+	}
+}

@@ -1,0 +1,164 @@
+package listener
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/springbok-kafka/springbok/internal/client"
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+const (
+	maxConcurrency = 1_000
+	maxWorkers     = 10_000
+	minSlotBytes   = 64 << 10
+)
+
+// plan is a checked Config, with its defaults filled in.
+type plan struct {
+	Config
+	settings client.Settings
+	pattern  *regexp.Regexp
+	starts   map[seek.TopicPartition]Start // of Assign
+	// commitRequired is auto.offset.reset=error: no start is made up.
+	commitRequired bool
+	// grace is how long a last commit may take beyond the drain timeout.
+	grace time.Duration
+
+	handler Handler // one of these two
+	batches BatchHandler
+	aware   []seek.Aware
+
+	problems []error
+}
+
+func newPlan(cfg Config, handler any, batches bool) (*plan, error) {
+	p := &plan{Config: cfg}
+	p.settings, p.problems = client.ParseSettings(cfg.Kafka)
+	p.adoptSettings()
+	p.checkSubscription()
+	p.checkStart("Start", p.Start)
+	p.require(p.Start.kind != startRelative, "Start cannot be FromRelative, which has nothing to count from: use it in an Assignment")
+	p.checkLimits(batches)
+	p.checkDrainTimeout()
+	p.Logger = client.Logger(p.Logger)
+
+	chain := layers{cfg: p.Config}
+	chain.walk(handler)
+	for i, aware := range p.Seek {
+		if p.require(aware != nil, "Seek[%d] is nil", i) {
+			chain.add(aware)
+		}
+	}
+	p.aware = chain.aware
+	if err := errors.Join(append(p.problems, chain.errs...)...); err != nil {
+		return nil, fmt.Errorf("%w:\n%w", ErrInvalidConfig, err)
+	}
+	p.defaultSettings()
+	return p, nil
+}
+
+func (p *plan) require(ok bool, format string, args ...any) bool {
+	if !ok {
+		p.problems = append(p.problems, fmt.Errorf(format, args...))
+	}
+	return ok
+}
+
+func (p *plan) checkSubscription() {
+	p.Name, p.Pattern = strings.TrimSpace(p.Name), strings.TrimSpace(p.Pattern)
+	ways := min(len(p.Topics), 1) + min(len(p.Pattern), 1) + min(len(p.Assign), 1)
+	p.require(ways == 1, "exactly one of Topics, Pattern and Assign must be set")
+	p.require(p.Group != "" || len(p.Topics) == 0 && p.Pattern == "",
+		"Group is required with Topics or Pattern; to read a whole topic without one, use Assign with AllPartitions")
+
+	p.Topics = slices.Clone(p.Topics)
+	for i := range p.Topics {
+		p.checkTopic(fmt.Sprintf("Topics[%d]", i), &p.Topics[i])
+	}
+	slices.Sort(p.Topics)
+	p.Topics = slices.Compact(p.Topics)
+
+	if p.Pattern != "" {
+		_, err := regexp.Compile(p.Pattern)
+		if p.require(err == nil, "Pattern is not a regular expression: %w", err) {
+			p.pattern, err = regexp.Compile("^(" + p.Pattern + ")$")
+			p.require(err == nil, "Pattern is not a regular expression: %w", err)
+		}
+		p.require(!p.RequireTopics, "RequireTopics cannot be set with Pattern, which names no topic")
+	}
+
+	p.Assign = slices.Clone(p.Assign)
+	p.starts = map[seek.TopicPartition]Start{}
+	for i := range p.Assign {
+		a, field := &p.Assign[i], fmt.Sprintf("Assign[%d]", i)
+		p.checkTopic(field+".Topic", &a.Topic)
+		p.checkStart(field+".Start", a.Start)
+		p.require(a.Partition >= AllPartitions, "%s.Partition is %d: use a number from 0, or AllPartitions", field, a.Partition)
+		tp := seek.TopicPartition{Topic: a.Topic, Partition: a.Partition}
+		_, twice := p.starts[tp]
+		p.require(!twice, "%s lists partition %d of %q again", field, a.Partition, a.Topic)
+		p.starts[tp] = a.Start
+		p.Name = cmp.Or(p.Name, p.Group, a.Topic)
+	}
+	p.Name = cmp.Or(p.Name, p.Group)
+}
+
+func (p *plan) checkTopic(field string, topic *string) {
+	var err error
+	*topic, err = client.ParseTopic(*topic)
+	p.require(err == nil, "%s: %w", field, err)
+}
+
+func (p *plan) checkStart(field string, s Start) {
+	p.require(s.n >= 0 || s.kind == startRelative, "%s has the negative number %d: use FromLast to count back from the end", field, s.n)
+	p.require(s.kind != startTime || !s.at.IsZero(), "%s is FromTime with the zero time: give a time, or use FromBeginning", field)
+}
+
+func (p *plan) checkLimits(batches bool) {
+	p.require(p.AckMode >= AckBatch && p.AckMode <= AckManualImmediate, "AckMode is %d, which is not a mode", int(p.AckMode))
+	p.require(!batches || p.AckMode != AckRecord, "AckMode cannot be AckRecord for a batch handler: use AckBatch")
+	p.require(p.CommitCount == 0 || p.AckMode.counts(), "CommitCount has no effect under %v: use AckCount or AckCountTime", p.AckMode)
+	p.require(p.CommitInterval == 0 || p.AckMode.counts() || p.AckMode.timed(), "CommitInterval has no effect under %v: use AckTime or AckCountTime", p.AckMode)
+	p.require(batches || p.BatchSize == 0 && p.BatchBytes == 0 && p.BatchWait == 0, "BatchSize, BatchBytes and BatchWait have no effect on a record handler: use NewBatch")
+
+	fill(p, "Concurrency", &p.Concurrency, 1)
+	fill(p, "Workers", &p.Workers, 1)
+	fill(p, "CommitCount", &p.CommitCount, 100)
+	fill(p, "BatchSize", &p.BatchSize, 500)
+	fill(p, "BatchBytes", &p.BatchBytes, 4<<20)
+	fill(p, "BufferBytes", &p.BufferBytes, 64<<20)
+	p.fillDuration("CommitInterval", &p.CommitInterval, 5*time.Second)
+	p.fillDuration("BatchWait", &p.BatchWait, 0)
+	p.fillDuration("StallTimeout", &p.StallTimeout, 30*time.Second)
+	p.fillDuration("IdleInterval", &p.IdleInterval, 0)
+
+	p.require(p.Workers <= maxWorkers, "Workers is %d: the limit is %d", p.Workers, maxWorkers)
+	if p.require(p.Concurrency <= maxConcurrency, "Concurrency is %d: the limit is %d", p.Concurrency, maxConcurrency) {
+		p.require(p.BufferBytes/p.Concurrency >= minSlotBytes, "BufferBytes is %d: it needs at least %d for each slot", p.BufferBytes, minSlotBytes)
+	}
+}
+
+func (p *plan) checkDrainTimeout() {
+	maxPoll := time.Duration(p.settings.Int("max.poll.interval.ms", 300_000)) * time.Millisecond
+	p.fillDuration("DrainTimeout", &p.DrainTimeout, min(20*time.Second, maxPoll/2))
+	p.require(p.DrainTimeout < maxPoll, "DrainTimeout is %v, so a revoke could outlast max.poll.interval.ms (%v) and evict the member: lower the one or raise the other", p.DrainTimeout, maxPoll)
+	p.grace = min(5*time.Second, (maxPoll-p.DrainTimeout)/2)
+}
+
+// fill refuses a negative value, and gives a zero one its default.
+func fill[N int | time.Duration](p *plan, field string, value *N, fallback N) {
+	if !p.require(*value >= 0, "%s is %v: it cannot be negative", field, *value) || *value == 0 {
+		*value = fallback
+	}
+}
+
+func (p *plan) fillDuration(field string, d *time.Duration, fallback time.Duration) {
+	p.require(*d <= 0 || *d >= time.Millisecond, "%s is %v, which looks like a number without its unit: write it as 5*time.Second", field, *d)
+	fill(p, field, d, fallback)
+}

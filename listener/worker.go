@@ -1,0 +1,241 @@
+package listener
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/springbok-kafka/springbok/internal/schedule"
+)
+
+const (
+	// recordsPerJob is how many records a record handler gets for one use of the lock.
+	recordsPerJob = 512
+
+	firstRetryDelay = 100 * time.Millisecond
+	maxRetryDelay   = 10 * time.Second
+)
+
+// workers is the shared state of a slot's worker goroutines.
+type workers struct {
+	called     sync.Cond
+	idle, busy int
+	retryTimer *time.Timer
+	batchTimer *time.Timer
+	batchDue   time.Time // when a batch that has not filled starts anyway
+}
+
+func (w *workers) init(s *slot) {
+	w.called.L = &s.mu
+	onTime := func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.startDueRetries()
+		s.progressed()
+	}
+	w.retryTimer, w.batchTimer = time.AfterFunc(time.Hour, onTime), time.AfterFunc(time.Hour, onTime)
+	w.retryTimer.Stop()
+	w.batchTimer.Stop()
+}
+
+// offer wakes one worker if there is work. That one wakes the next.
+func (w *workers) offer(sched *scheduler) {
+	if w.idle > 0 && sched.Ready() {
+		w.called.Signal()
+	}
+}
+
+func (w *workers) dismiss() {
+	w.retryTimer.Stop()
+	w.batchTimer.Stop()
+	w.called.Broadcast()
+}
+
+func (s *slot) startDueRetries() {
+	if next := s.sched.Due(time.Now()); !next.IsZero() && !s.halted {
+		s.workers.retryTimer.Reset(time.Until(next))
+	}
+}
+
+// worker runs one job at a time.
+type worker struct {
+	slot   *slot
+	job    job
+	ctx    context.Context
+	cancel context.CancelFunc // of a batch that spans partitions
+	last   item               // the record in the handler, or a batch's first
+}
+
+func (s *slot) work() {
+	w := &worker{slot: s}
+	returned := false
+	defer func() {
+		if !returned {
+			failure := w.judge(errors.New("the handler ended its goroutine, as runtime.Goexit and t.FailNow do"))
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			w.finish(failure)
+			go s.work()
+		}
+	}()
+	handle := w.handleRecords
+	if s.cfg.batches != nil {
+		handle = w.handleBatch
+	}
+	s.mu.Lock()
+	for w.take() {
+		s.mu.Unlock()
+		failure := w.judge(guard(handle))
+		s.mu.Lock()
+		w.finish(failure)
+	}
+	s.mu.Unlock()
+	returned = true
+}
+
+// take waits for a job, and reports false once the slot has halted.
+func (w *worker) take() bool {
+	s := w.slot
+	for !s.halted {
+		if !s.hooks.exclusive && w.batchIsDue() && s.sched.Take(&w.job, s.jobLimit()) {
+			s.workers.busy++
+			w.chooseContext()
+			s.workers.offer(s.sched)
+			return true
+		}
+		if s.fetching.full {
+			s.wake.send() // a starving worker changes what the slot admits
+		}
+		s.workers.idle++
+		s.workers.called.Wait()
+		s.workers.idle--
+	}
+	return false
+}
+
+func (s *slot) jobLimit() int {
+	switch {
+	case s.cfg.batches != nil:
+		return s.cfg.BatchSize
+	case s.cfg.AckMode == AckRecord:
+		return 1
+	case s.cfg.AckMode.counts():
+		return max(min(recordsPerJob, s.cfg.CommitCount-s.commits.counted(s.sched)), 1)
+	}
+	return recordsPerJob
+}
+
+func (w *worker) batchIsDue() bool {
+	s, due := w.slot, &w.slot.workers.batchDue
+	if s.cfg.BatchWait > 0 && s.sched.Ready() && !s.sched.Fills(s.cfg.BatchSize) {
+		now := time.Now()
+		if due.IsZero() {
+			*due = now.Add(s.cfg.BatchWait)
+			s.workers.batchTimer.Reset(s.cfg.BatchWait)
+		}
+		if now.Before(*due) {
+			return false
+		}
+	}
+	*due = time.Time{}
+	return true
+}
+
+// chooseContext prefers the partition's own context, which costs nothing and
+// outlasts the call, for handlers that ack later.
+func (w *worker) chooseContext() {
+	if p := w.job.Only(); p != nil {
+		w.ctx = p.Owner.ctx
+		return
+	}
+	w.ctx, w.cancel = context.WithCancel(w.slot.run.base) // base never ends, so this leaks nothing
+	for p := range w.job.Partitions {
+		p.Owner.cancelShared = w.cancel
+	}
+}
+
+func (w *worker) handleRecords() error {
+	handler := w.slot.cfg.handler
+	for it := w.job.Next(); it != nil; it = w.job.Next() {
+		w.last.Offset, w.last.Failures = it.Offset, it.Failures
+		it.Value.Attempt = int(it.Failures) + 1
+		if err := handler.Handle(w.ctx, it.Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *worker) handleBatch() error {
+	items := w.job.Items()
+	w.last.Offset, w.last.Failures = items[0].Offset, items[0].Failures
+	records := make([]*Record, len(items))
+	for i, it := range items {
+		it.Value.Attempt = int(it.Failures) + 1
+		records[i] = it.Value
+	}
+	if err := w.slot.cfg.batches.HandleBatch(w.ctx, records); err != nil {
+		return err
+	}
+	// A handler that was cancelled may have given up without saying so.
+	return w.ctx.Err()
+}
+
+// judge turns a handler's error into what the scheduler does next.
+func (w *worker) judge(err error) *schedule.Failure {
+	if err == nil {
+		return nil
+	}
+	s := w.slot
+	var tp fmt.Stringer
+	for p := range w.job.Partitions {
+		tp = p.Owner.tp
+		break
+	}
+	if _, fatal := errors.AsType[*fatalError](err); fatal {
+		s.run.stop(StopHandler, fmt.Errorf("handle %v at offset %d: %w", tp, w.last.Offset, err))
+		return &schedule.Failure{Interrupted: true}
+	}
+	_, panicked := errors.AsType[*PanicError](err)
+	interrupted := w.ctx.Err() != nil
+	delay, level := min(firstRetryDelay<<min(w.last.Failures, 16), maxRetryDelay), zap.ErrorLevel
+	if again, ok := errors.AsType[*againError](err); ok {
+		delay, level = again.delay, zap.DebugLevel
+	} else if interrupted && !panicked {
+		level = zap.DebugLevel
+	}
+	if entry := s.log.Check(level, "the handler failed, and the record will be delivered again"); entry != nil {
+		entry.Write(append(errorFields(err), zap.Stringer("partition", tp), zap.Int64("offset", w.last.Offset),
+			zap.Int32("attempt", w.last.Failures+1), zap.Duration("after", delay))...)
+	}
+	return &schedule.Failure{Err: err, RetryAt: time.Now().Add(delay), Interrupted: interrupted}
+}
+
+func (w *worker) finish(failure *schedule.Failure) {
+	s := w.slot
+	s.sched.Finish(&w.job, failure)
+	s.workers.busy--
+	for part := range w.job.Partitions {
+		p := part.Owner
+		p.worked, p.cancelShared = true, nil
+		s.sched.Hold(part, !p.mayRun())
+		if s.partitions[p.tp] != p {
+			s.run.container.claims.drop(p)
+		}
+	}
+	if failure != nil {
+		s.startDueRetries()
+	}
+	s.progressed()
+}
+
+func (s *slot) ack(r *Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sched.Ack(r.source.partition.Partition, r.source.generation, r.offset, r.size)
+	s.progressed()
+}
