@@ -1,0 +1,99 @@
+package template
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"go.uber.org/zap"
+
+	"github.com/springbok-kafka/springbok/internal/client"
+)
+
+// Config configures a template. It needs Kafka's "bootstrap.servers". Every
+// other field's zero value is its default.
+type Config struct {
+	// Kafka holds any librdkafka settings, TLS and SASL among them. Only those
+	// that would lose messages silently or break the template, such as acks=0,
+	// are refused.
+	Kafka kafka.ConfigMap
+	// OAuthToken supplies tokens for sasl.mechanism=OAUTHBEARER. It is called at
+	// the start and before a token expires. It should honour ctx.
+	OAuthToken func(ctx context.Context) (kafka.OAuthBearerToken, error)
+	// Logger receives the template's and librdkafka's logs. By default warnings
+	// and errors go to stderr.
+	Logger *zap.Logger
+}
+
+// settings returns the checked settings, with their defaults filled in.
+func (cfg Config) settings() (client.Settings, error) {
+	s, problems := client.ParseSettings(cfg.Kafka)
+	problems = append(problems, refusals(s)...)
+	problems = append(problems, client.TokenSource(cfg.OAuthToken).Check(s))
+	if err := errors.Join(problems...); err != nil {
+		return nil, err
+	}
+
+	s.Default("enable.idempotence", "true")
+	// The client's CRC32 would send a key to another partition than Java does.
+	s.Default("partitioner", "murmur2_random")
+	// A lone Send waits out the linger. Concurrent ones are batched all the same, behind the open request.
+	s.Default("linger.ms", "0")
+	s.Default("delivery.timeout.ms", "120000")
+	// How long a topic may take to appear. The client's 30 s make a misspelt name look like a hang.
+	s.Default("topic.metadata.propagation.max.ms", "2000")
+	// A new partition would otherwise be refused for 5 minutes.
+	s.Default("metadata.max.age.ms", strconv.Itoa(min(3*s.Int("topic.metadata.refresh.interval.ms", 300_000), 86_400_000)))
+	s.Default("topic.metadata.refresh.interval.ms", "10000")
+	return s, nil
+}
+
+func refusals(s client.Settings) (problems []error) {
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		if reason := refusal(s, key); reason != "" {
+			problems = append(problems, fmt.Errorf("Kafka[%q] is refused: %s", key, reason)) //nolint:staticcheck // Kafka is the name of a field
+		}
+	}
+	return problems
+}
+
+// refusal says why a setting cannot be honoured, or is empty. The client checks
+// the rules of idempotence too, but names only the first that is broken.
+func refusal(s client.Settings, key string) string {
+	const orOptOut = ", or set enable.idempotence=false and accept "
+	idempotent := s.Bool("enable.idempotence", true)
+	switch key {
+	case "acks":
+		switch acks := strings.ToLower(s[key]); {
+		case acks == "all", acks == "-1":
+		case acks != "1":
+			return `use "all": with 0 a lost message would count as sent, and Kafka knows no other value but 1`
+		case idempotent:
+			return `use "all"` + orOptOut + "that a leader's crash loses confirmed messages"
+		}
+	case "retries", "message.send.max.retries":
+		if idempotent && s.Int(key, 1) < 1 {
+			return "idempotent sends need retries. Limit them with delivery.timeout.ms" + orOptOut + "more failed sends"
+		}
+	case "max.in.flight", "max.in.flight.requests.per.connection":
+		if idempotent && s.Int(key, 1) > 5 {
+			return "use at most 5" + orOptOut + "that retries repeat and reorder messages"
+		}
+	case "delivery.report.only.error":
+		if s.Bool(key, true) {
+			return "Send needs the report of a success too, or it would wait for ever"
+		}
+	case "transactional.id":
+		if s[key] != "" {
+			return "the template begins no transactions, so every send would fail"
+		}
+	case "topic.acks", "topic.request.required.acks", "topic.partitioner", "topic.delivery.timeout.ms", "topic.message.timeout.ms":
+		return fmt.Sprintf("this spelling would compete with the template's own value: write %q", strings.TrimPrefix(key, "topic."))
+	}
+	return ""
+}
