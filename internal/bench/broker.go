@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/springbok-kafka/springbok/internal/bench/job"
+)
+
+// ownPort differs from the ports of the test brokers, whose settings do not suit a benchmark.
+const ownPort = "19292"
+
+// broker is the Kafka node that every client reads.
+type broker struct {
+	address string
+	own     bool // started here, and so stopped here
+	client  *kgo.Client
+	admin   *kadm.Client
+}
+
+// openBroker connects to address or, if that is empty, starts a node.
+func openBroker(ctx context.Context, address string) (*broker, error) {
+	own := address == ""
+	if own {
+		address = "127.0.0.1:" + ownPort
+	}
+	client, err := kgo.NewClient(append(fillOptions(), kgo.SeedBrokers(address))...)
+	if err != nil {
+		return nil, err
+	}
+	b := &broker{address: address, client: client, admin: kadm.NewClient(client)}
+	if own {
+		fmt.Fprintln(os.Stderr, "starting Kafka on", address)
+		err = servers("start")
+		// An interrupted start can leave its node running; a refused one found a node that is not ours.
+		b.own = err == nil || ctx.Err() != nil
+	}
+	if err == nil {
+		err = client.Ping(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, b.close())
+	}
+	return b, nil
+}
+
+func (b *broker) close() error {
+	b.client.Close()
+	if b.own {
+		return servers("stop")
+	}
+	return nil
+}
+
+func servers(verb string) error {
+	cmd := exec.Command("../../.ci/servers", verb)
+	cmd.Env = append(os.Environ(), "KAFKA_PROFILE=bench", "KAFKA_PORT="+ownPort)
+	return runTool(cmd)
+}
+
+// behindProxy starts a proxy on the address that the bench profile of .ci/servers advertises for it.
+func (b *broker) behindProxy(roundTrip time.Duration) (*proxy, error) {
+	const need = "added delay needs a local node started by KAFKA_PROFILE=bench .ci/servers start"
+	node, err := netip.ParseAddrPort(b.address)
+	if err != nil || !node.Addr().IsLoopback() {
+		return nil, fmt.Errorf("%s, named as 127.0.0.1:PORT", need)
+	}
+	front, back := fmt.Sprintf("127.0.0.1:%d", node.Port()+3), fmt.Sprintf("127.0.0.1:%d", node.Port()+2)
+	probe, err := net.Dial("tcp", back)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", need, err)
+	}
+	probe.Close()
+	return startProxy(front, back, roundTrip)
+}
+
+// checkCommitted fails unless group has committed the whole topic.
+func (b *broker) checkCommitted(ctx context.Context, group string, t job.Topic) error {
+	offsets, err := b.admin.FetchOffsets(ctx, group)
+	if err != nil {
+		return fmt.Errorf("read the commits: %w", err)
+	}
+	for p := range int32(t.Partitions) {
+		if o, _ := offsets.Lookup(t.Name, p); o.At != t.End() {
+			return errors.Join(fmt.Errorf("partition %d: committed %d, want %d", p, o.At, t.End()), o.Err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"slices"
+	"time"
+
+	"github.com/springbok-kafka/springbok/internal/bench/job"
+)
+
+// The names of the rows.
+const (
+	springbok   = "springbok"
+	jemalloc    = "springbok-jemalloc"
+	spring      = "spring"
+	springTuned = "spring-tuned"
+	poll        = "poll"
+	pollTuned   = "poll-tuned"
+	franz       = "franz-go"
+	watermill   = "watermill"
+)
+
+// scenarios lists every table. Record counts make a run last a few seconds.
+func scenarios(scale float64) []scenario {
+	n := func(records int) int { return int(scale * float64(records)) }
+	return []scenario{
+		drain("drain-small", "100 B in 8 partitions", job.Small, n(5_000_000),
+			must(job.Rate).atLeast(4).times(pollTuned),
+			aim(job.Rate).atLeast(1).times(franz),
+			aim(job.Rate).of(jemalloc).atLeast(2).times(springTuned),
+		),
+		drain("drain-wide", "500 B and 3 headers in 8 partitions", job.Wide, n(2_000_000)),
+		{
+			name: "ack-record", about: "a commit for each record, 100 B in 8 partitions", kind: job.AckRecord,
+			entrants: againstSpring(job.Small(n(20_000))),
+			targets:  []target{must(job.Rate).atLeast(2).times(spring), aim(job.Rate).atLeast(5).times(spring)},
+		},
+		{
+			name: "seek", about: "from the call to the first record, on an idle topic", kind: job.Seek,
+			entrants: alone(job.Small(800)),
+			targets:  []target{must(job.P50).under(0.100), aim(job.P50).under(0.020)},
+		},
+		{
+			name: "idle", about: "a container of 4 slots with nothing to read", kind: job.Idle,
+			entrants: alone(job.Small(800)),
+			targets:  []target{must(job.CoreShare).under(0.02)},
+		},
+		delayed("delay-small", "100 B in 8 partitions", job.Small, n(1_500_000)),
+		delayed("delay-one", "100 B in 1 partition", job.One, n(1_000_000)),
+	}
+}
+
+// drain gives the slow peers fewer records, though still more than they prefetch.
+func drain(name, workload string, topic func(int) job.Topic, records int, targets ...target) scenario {
+	long, medium, short := topic(records), topic(records/4), topic(records/10)
+	return scenario{
+		name: name, about: "an empty handler, " + workload, kind: job.Drain,
+		entrants: append(againstSpring(long),
+			entrant{name: jemalloc, client: job.Springbok, topic: long, jemalloc: true},
+			entrant{name: springTuned, client: job.Spring, topic: long, tuned: true},
+			entrant{name: poll, client: job.Poll, topic: short},
+			entrant{name: pollTuned, client: job.Poll, topic: medium, tuned: true},
+			entrant{name: franz, client: job.Franz, topic: long},
+			entrant{name: watermill, client: job.Watermill, topic: short},
+		),
+		targets: slices.Concat([]target{
+			must(job.Rate).atLeast(1.5).times(spring),
+			must(job.PeakMemory).under(0.25).times(spring),
+			must(job.Allocs).under(0.1),
+			aim(job.Rate).atLeast(2).times(spring),
+			aim(job.PeakMemory).under(0.125).times(spring),
+		}, targets),
+	}
+}
+
+func delayed(name, workload string, topic func(int) job.Topic, records int) scenario {
+	const roundTrip = 20 * time.Millisecond
+	return scenario{
+		name: name, about: "a drain with " + roundTrip.String() + " added to each round trip, " + workload,
+		kind: job.Drain, roundTrip: roundTrip,
+		entrants: append(alone(topic(records)),
+			// By default Spring waits a round trip for a commit after every 500 records.
+			entrant{name: spring, client: job.Spring, topic: topic(records / 40)},
+			entrant{name: springTuned, client: job.Spring, topic: topic(records), tuned: true},
+		),
+	}
+}
+
+func alone(t job.Topic) []entrant {
+	return []entrant{{name: springbok, client: job.Springbok, topic: t}}
+}
+
+func againstSpring(t job.Topic) []entrant {
+	return append(alone(t), entrant{name: spring, client: job.Spring, topic: t})
+}

@@ -1,0 +1,55 @@
+package child
+
+import (
+	"context"
+	"errors"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/springbok-kafka/springbok/internal/bench/job"
+	"github.com/springbok-kafka/springbok/listener"
+)
+
+// runContainer runs a container on the job's topic until drive returns. The context given to drive ends if the
+// container stops first.
+func runContainer(j job.Job, cfg listener.Config, h listener.HandlerFunc, drive func(context.Context) error) error {
+	cfg.Kafka = kafka.ConfigMap{"bootstrap.servers": j.Brokers}
+	for key, value := range j.Settings {
+		cfg.Kafka[key] = value
+	}
+	cfg.Group, cfg.Topics = j.Group, []string{j.Topic.Name}
+	c, err := listener.New(cfg, h)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	driven := make(chan error, 1)
+	go func() {
+		driven <- drive(ctx)
+		cancel()
+	}()
+	err = c.Run(ctx)
+	cancel()
+	return errors.Join(err, <-driven)
+}
+
+// receive waits for a value, or for ctx to end.
+func receive[T any](ctx context.Context, c <-chan T) (v T, err error) {
+	select {
+	case v = <-c:
+		return v, nil
+	case <-ctx.Done():
+		return v, ctx.Err()
+	}
+}
+
+func (p *pass) handle(_ context.Context, r *listener.Record) error {
+	p.see(r.Partition, r.Offset, r.Value, len(r.Headers))
+	return nil
+}
+
+func (p *pass) wait(ctx context.Context) error {
+	_, err := receive(ctx, p.done)
+	return err
+}

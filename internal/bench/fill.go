@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/springbok-kafka/springbok/internal/bench/job"
+)
+
+func fillOptions() []kgo.Opt {
+	return []kgo.Opt{
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.NoCompression()),
+		kgo.ProducerBatchMaxBytes(16 << 10), // the Java producer's default, and so what most topics hold
+		kgo.RecordDeliveryTimeout(time.Minute),
+		kgo.MetadataMinAge(100 * time.Millisecond), // a new topic has no leader for a moment
+	}
+}
+
+// fill creates the topic and writes its records, unless an earlier run has.
+func (b *broker) fill(ctx context.Context, t job.Topic) error {
+	_, err := b.admin.CreateTopic(ctx, int32(t.Partitions), 1, nil, t.Name)
+	if errors.Is(err, kerr.TopicAlreadyExists) {
+		return b.checkFull(ctx, t)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "filling", t.Name)
+	if err := b.produce(ctx, t); err != nil {
+		// A later run must not find half a topic.
+		_, undo := b.admin.DeleteTopic(context.WithoutCancel(ctx), t.Name)
+		return errors.Join(err, undo)
+	}
+	syscall.Sync() // or the kernel writes the log back during a measurement
+	return nil
+}
+
+func (b *broker) produce(ctx context.Context, t job.Topic) error {
+	headers := make([]kgo.RecordHeader, t.Headers)
+	for i := range headers {
+		headers[i] = kgo.RecordHeader{Key: fmt.Sprint("header-", i), Value: []byte("0123456789abcdef")}
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	done := func(_ *kgo.Record, err error) {
+		if err != nil {
+			fail(err)
+		}
+	}
+	for i := 0; i < t.Records && ctx.Err() == nil; i++ {
+		partition, key, value := t.Record(i)
+		b.client.Produce(ctx, &kgo.Record{Topic: t.Name, Partition: partition, Key: key, Value: value, Headers: headers}, done)
+	}
+	err := b.client.Flush(ctx)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (b *broker) checkFull(ctx context.Context, t job.Topic) error {
+	ends, err := b.admin.ListEndOffsets(ctx, t.Name)
+	if err != nil {
+		return err
+	}
+	for p := range int32(t.Partitions) {
+		if end, _ := ends.Lookup(t.Name, p); end.Offset != t.End() {
+			return errors.Join(fmt.Errorf("partition %d ends at %d, not %d; delete the topic", p, end.Offset, t.End()), end.Err)
+		}
+	}
+	return nil
+}

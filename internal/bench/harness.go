@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/springbok-kafka/springbok/internal/bench/job"
+)
+
+// runTimeout ends a run that waits for a record that never comes.
+const runTimeout = 3 * time.Minute
+
+// harness runs scenarios.
+type harness struct {
+	options
+	broker   *broker
+	jvm      *jvm   // nil when no scenario has Spring
+	jemalloc string // the library's path; empty when it is absent
+}
+
+func newHarness(ctx context.Context, o options, chosen []scenario) (h *harness, err error) {
+	h = &harness{options: o, jemalloc: findJemalloc()}
+	if o.profiles != "" {
+		if err := os.MkdirAll(o.profiles, 0o755); err != nil {
+			return nil, err
+		}
+	}
+	isSpring := func(e entrant) bool { return e.client == job.Spring }
+	if slices.ContainsFunc(chosen, func(s scenario) bool { return slices.ContainsFunc(s.entrants, isSpring) }) {
+		if h.jvm, err = buildSpring(ctx, o.java); err != nil {
+			return nil, err
+		}
+	}
+	if h.broker, err = openBroker(ctx, o.brokers); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+func findJemalloc() string {
+	for _, dir := range []string{"/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib", "/usr/local/lib"} {
+		if found, _ := filepath.Glob(dir + "/libjemalloc.so.2"); len(found) > 0 {
+			return found[0]
+		}
+	}
+	return ""
+}
+
+// describe writes what the figures depend on.
+func (h *harness) describe(w io.Writer) {
+	cpu, err := procField("/proc/cpuinfo", "model name")
+	if err != nil {
+		cpu = runtime.GOARCH
+	}
+	fmt.Fprintf(w, "%d cores (%s), %s", runtime.NumCPU(), cpu, runtime.Version())
+	if h.jvm != nil {
+		fmt.Fprintf(w, ", %s", h.jvm.version)
+	}
+	fmt.Fprintf(w, ". Median (lowest-highest) of %d.\n", h.runs)
+	if len(h.settings) > 0 {
+		fmt.Fprintf(w, "Springbok's settings are not the defaults: %v\n", h.settings)
+	}
+}
+
+// measure runs the entrants in turns, so that a noisy spell hits them all.
+func (h *harness) measure(ctx context.Context, s scenario) (results, error) {
+	entrants := slices.DeleteFunc(slices.Clone(s.entrants), func(e entrant) bool { return e.jemalloc && h.jemalloc == "" })
+	for _, e := range entrants {
+		if err := h.broker.fill(ctx, e.topic); err != nil {
+			return nil, fmt.Errorf("fill %s: %w", e.topic.Name, err)
+		}
+	}
+	r := results{}
+	for round := range h.runs {
+		for turn := range entrants {
+			e := entrants[(round+turn)%len(entrants)] // nobody is always first
+			metrics, err := h.runOnce(ctx, s, e)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", e.name, err)
+			}
+			r.add(e.name, metrics)
+			fmt.Fprintf(os.Stderr, "%s %d/%d %s: %s\n", s.name, round+1, h.runs, e.name, summary(metrics))
+		}
+	}
+	return r, nil
+}
+
+func summary(metrics job.Metrics) string {
+	var parts []string
+	for _, c := range columns() {
+		if v, ok := metrics[c.metric]; ok {
+			parts = append(parts, c.heading+" "+figure(v*c.scale))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (h *harness) runOnce(ctx context.Context, s scenario, e entrant) (job.Metrics, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, runTimeout, fmt.Errorf("no result in %v", runTimeout))
+	defer cancel()
+
+	j := job.Job{
+		Client: e.client, Kind: s.kind, Tuned: e.tuned, Topic: e.topic,
+		Brokers: h.broker.address, Group: "bench-" + rand.Text(), Settings: h.settings,
+	}
+	if h.profiles != "" && e.name == springbok {
+		j.Profile = filepath.Join(h.profiles, s.name+".pprof")
+	}
+	var slow *proxy
+	if s.roundTrip > 0 {
+		var err error
+		if slow, err = h.broker.behindProxy(s.roundTrip); err != nil {
+			return nil, err
+		}
+		defer slow.close()
+		j.Brokers = slow.address()
+	}
+
+	cmd, err := h.command(ctx, e, j)
+	if err != nil {
+		return nil, err
+	}
+	metrics, err := runChild(cmd)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if slow != nil && slow.relayed.Load() < int64(e.topic.Records)*int64(e.topic.ValueBytes) {
+		return nil, fmt.Errorf("only %d bytes went through the proxy", slow.relayed.Load())
+	}
+	return metrics, h.broker.checkCommitted(ctx, j.Group, j.Topic)
+}
+
+func (h *harness) command(ctx context.Context, e entrant, j job.Job) (*exec.Cmd, error) {
+	spec, err := json.Marshal(j)
+	if err != nil {
+		return nil, err
+	}
+	if e.client == job.Spring {
+		return h.jvm.command(ctx, spec)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, self, childCommand, string(spec))
+	if e.jemalloc {
+		cmd.Env = append(os.Environ(), "LD_PRELOAD="+h.jemalloc)
+	}
+	return cmd, nil
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+const springPOM = "spring/pom.xml"
+
+// jvm runs the Spring peer.
+type jvm struct {
+	program   string
+	version   string
+	major     int
+	classpath string
+}
+
+// buildSpring compiles the peer, to be run by program or, if that is empty, by the newest Java installed.
+func buildSpring(ctx context.Context, program string) (*jvm, error) {
+	candidates := []string{program}
+	if program == "" {
+		candidates, _ = filepath.Glob("/usr/lib/jvm/*/bin/java")
+		candidates = append(candidates, "java")
+	}
+	v, err := newestJava(ctx, candidates)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintln(os.Stderr, "building the Spring peer")
+	mvn := exec.CommandContext(ctx, "mvn", "-B", "-q", "-f", springPOM,
+		"compile", "dependency:build-classpath", "-Dmdep.outputFile=target/classpath")
+	if err := runTool(mvn); err != nil {
+		return nil, err
+	}
+	jars, err := os.ReadFile("spring/target/classpath")
+	v.classpath = "spring/target/classes:" + string(jars)
+	return v, err
+}
+
+func newestJava(ctx context.Context, programs []string) (*jvm, error) {
+	var newest *jvm
+	var failures []error
+	for _, program := range programs {
+		v := &jvm{program: program}
+		out, err := exec.CommandContext(ctx, program, "--version").Output()
+		if err == nil {
+			v.version, _, _ = strings.Cut(string(out), "\n") // as in "openjdk 25.0.1 2025-10-21"
+			_, err = fmt.Sscanf(v.version, "%s %d", new(string), &v.major)
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s --version: %w", program, err))
+		} else if newest == nil || v.major > newest.major {
+			newest = v
+		}
+	}
+	if newest == nil {
+		return nil, errors.Join(failures...)
+	}
+	return newest, nil
+}
+
+// command passes the job's JSON as system properties, which spares the peer a JSON library.
+func (v *jvm) command(ctx context.Context, spec []byte) (*exec.Cmd, error) {
+	decoder := json.NewDecoder(bytes.NewReader(spec))
+	decoder.UseNumber()
+	var fields any
+	if err := decoder.Decode(&fields); err != nil {
+		return nil, err
+	}
+	args := append(properties("job", fields), "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", v.classpath, "bench.Main")
+	return exec.CommandContext(ctx, v.program, args...), nil
+}
+
+func properties(name string, value any) (args []string) {
+	fields, isObject := value.(map[string]any)
+	if !isObject {
+		return []string{fmt.Sprintf("-D%s=%v", name, value)}
+	}
+	for key, field := range fields {
+		args = append(args, properties(name+"."+key, field)...)
+	}
+	return args
+}

@@ -1,0 +1,33 @@
+package bench;
+
+import java.io.OutputStream;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** The measured process for Spring Kafka. It reports as the Go package job describes. */
+public final class Main {
+    public static void main(String[] args) {
+        try {
+            Job job = Job.fromProperties();
+            run(job.warmUp());
+            System.out.println(json(run(job)));
+            System.in.transferTo(OutputStream.nullOutputStream());
+        } catch (Exception e) {
+            e.printStackTrace();
+            System.exit(1); // a container's threads would keep the process alive
+        }
+    }
+
+    private static Map<String, Double> run(Job job) throws Exception {
+        return switch (job.kind()) {
+            case "drain", "ack-record" -> Drain.run(job);
+            default -> throw new IllegalArgumentException("spring has no " + job.kind() + " job");
+        };
+    }
+
+    private static String json(Map<String, Double> metrics) {
+        return metrics.entrySet().stream()
+                .map(e -> "\"" + e.getKey() + "\":" + e.getValue())
+                .collect(Collectors.joining(",", "{", "}"));
+    }
+}
