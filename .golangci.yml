@@ -28,6 +28,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling # unchecked Close, Flush and Print
+    rules:
+      # Errors about a configuration start with the name of its field.
+      - linters: [staticcheck]
+        text: "ST1005: error strings should not be capitalized"
 
 formatters:
   enable: [gofmt]
