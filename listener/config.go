@@ -30,7 +30,8 @@ type Config struct {
 
 	// Topics are shared with the group's other members.
 	Topics []string
-	// Pattern subscribes to every topic whose whole name it matches, now or later.
+	// Pattern, a Go regular expression, subscribes to every topic whose whole
+	// name it matches, now or later.
 	Pattern string
 	// Assign reads exactly these partitions, with no rebalancing.
 	Assign []Assignment

@@ -89,6 +89,9 @@ func (c *Container) start(ctx context.Context) (*run, error) {
 }
 
 func (c *Container) launch(ctx context.Context) (*run, error) {
+	if last := c.latest(); last != nil && last.state() == StateStopping && ctx.Value(insideKey{}) != last {
+		_ = last.wait(ctx) // how it ended is no concern of this start
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -37,9 +37,7 @@ func (s *slot) excludeHandler(ctx context.Context) (end func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.hooks.exclusive = true
-	for _, p := range s.partitions {
-		s.sched.Cut(p.Job())
-	}
+	s.cutJobs()
 	s.await(ctx, &s.progress, func() bool { return s.workers.busy == 0 })
 	return func() {
 		s.mu.Lock()

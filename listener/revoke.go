@@ -172,10 +172,12 @@ func (h *handOver) commit() {
 		hopeless := client.IsAuth(s.commits.err) || client.HasCode(s.commits.err, kafka.ErrFatal, kafka.ErrFencedInstanceID)
 		return hopeless || !slices.ContainsFunc(h.parts, (*partition).uncommitted)
 	}
-	grace, cancel := context.WithTimeout(s.run.base, s.cfg.grace)
-	defer cancel()
 	// A rebalance can hold a commit up for as long as other members drain.
-	_ = s.await(grace, &s.commits.changed, settled) || s.await(h.ctx, &s.commits.changed, settled)
+	if !s.await(h.ctx, &s.commits.changed, settled) {
+		grace, cancel := context.WithTimeout(s.run.base, s.cfg.grace)
+		defer cancel()
+		s.await(grace, &s.commits.changed, settled)
+	}
 
 	if behind := filter(h.parts, (*partition).unsaved); len(behind) > 0 {
 		cause := s.commits.err

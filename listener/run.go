@@ -11,9 +11,10 @@ import (
 	"go.uber.org/zap"
 )
 
-// closeTimeout bounds the end of a stop. A client without its brokers can take
-// much longer to close, and then finishes in the background.
-const closeTimeout = 5 * time.Second
+// closeTimeout bounds the end of a stop, and covers the 5 s that the client
+// allows for leaving the group. One without its brokers can take much longer,
+// and then finishes in the background.
+const closeTimeout = 7 * time.Second
 
 // insideKey marks the contexts that a run gives to the user's code.
 type insideKey struct{}
@@ -33,12 +34,13 @@ type run struct {
 	begin    context.CancelFunc
 	cutDrain context.CancelFunc
 
-	prepared  chan struct{}
-	stopOnce  sync.Once
-	reason    StopReason
-	cause     atomic.Pointer[error]
-	tasks     sync.WaitGroup
-	handedOff sync.WaitGroup // slots that have yet to make their last commit
+	prepared   chan struct{}
+	stopOnce   sync.Once
+	reason     StopReason
+	cause      atomic.Pointer[error]
+	tasks      sync.WaitGroup
+	handingOff sync.WaitGroup // slots that have yet to make their last commit
+	handedOff  chan struct{}
 
 	done chan struct{}
 	err  error // written before done closes
@@ -51,6 +53,7 @@ func newRun(ctx context.Context, c *Container) (*run, error) {
 		cfg:       c.cfg,
 		log:       c.cfg.Logger.With(zap.String("container", c.cfg.Name)),
 		prepared:  make(chan struct{}),
+		handedOff: make(chan struct{}),
 		done:      make(chan struct{}),
 	}
 	r.base = context.WithValue(context.WithoutCancel(ctx), insideKey{}, r)
@@ -72,7 +75,7 @@ func newRun(ctx context.Context, c *Container) (*run, error) {
 	} else if why := r.slots[0].client.Fallback(); why != nil {
 		r.log.Warn("this version of confluent-kafka-go is read through Poll, which is several times slower", zap.Error(why))
 	}
-	r.handedOff.Add(len(r.slots))
+	r.handingOff.Add(len(r.slots))
 	for _, s := range r.slots {
 		r.tasks.Go(s.serve)
 	}
@@ -136,7 +139,7 @@ func (r *run) wait(ctx context.Context) error {
 	err := fmt.Errorf("container %q is still %s: %w", r.cfg.Name, r.state(), ctx.Err())
 	for _, p := range r.container.Snapshot().Partitions {
 		if b := p.Blocker; b != nil && b.State != RecordQueued {
-			return fmt.Errorf("%w (offset %d of %v is %s)", err, b.Offset, p.TopicPartition, b.State)
+			return fmt.Errorf("%w (offset %d of %v is %s)", err, b.Offset, p.TopicPartition(), b.State)
 		}
 	}
 	if problem := r.events.lastProblem(); problem != nil {
@@ -152,7 +155,8 @@ func (r *run) supervise(delivered <-chan struct{}) {
 
 	defer r.cutDrain()
 	defer time.AfterFunc(r.cfg.DrainTimeout, r.cutDrain).Stop()
-	r.handedOff.Wait()
+	r.handingOff.Wait()
+	close(r.handedOff)
 
 	finished := make(chan struct{})
 	go func() {

@@ -37,17 +37,13 @@ func (p *plan) adoptSettings() {
 		p.require(p.Start.kind == startUnset || p.Start == start, `Start and Kafka["auto.offset.reset"] disagree: keep one`)
 		p.Start = start
 	}
-	if p.brokerAssigns() {
+	if s.BrokerAssigns() {
 		for _, key := range []string{"partition.assignment.strategy", "session.timeout.ms", "heartbeat.interval.ms"} {
 			p.require(s[key] == "", `Kafka[%q] is refused: with group.protocol=consumer the broker decides it`, key)
 		}
 	}
 	err := client.TokenSource(p.OAuthToken).Check(s)
 	p.require(err == nil, "%w", err)
-}
-
-func (p *plan) brokerAssigns() bool {
-	return strings.EqualFold(p.settings["group.protocol"], "consumer")
 }
 
 // prefetchBytes is the part of a slot's budget that librdkafka holds.
@@ -58,7 +54,7 @@ func (p *plan) heldBytes() int { return p.BufferBytes/p.Concurrency - p.prefetch
 
 func (p *plan) defaultSettings() {
 	s := p.settings
-	if !p.brokerAssigns() {
+	if !s.BrokerAssigns() {
 		s.Default("partition.assignment.strategy", "cooperative-sticky")
 		// Members learn of a rebalance by heartbeat.
 		s.Default("heartbeat.interval.ms", strconv.Itoa(max(min(1000, s.Int("session.timeout.ms", 45_000)/3), 1)))
@@ -67,9 +63,7 @@ func (p *plan) defaultSettings() {
 	s.Default("fetch.queue.backoff.ms", "1")
 	// A seek or a resume waits for the open fetch.
 	s.Default("fetch.wait.max.ms", "30")
-	// New topics and partitions would otherwise go unseen for 5 minutes.
-	s.Default("metadata.max.age.ms", strconv.Itoa(min(3*s.Int("topic.metadata.refresh.interval.ms", 300_000), 86_400_000)))
-	s.Default("topic.metadata.refresh.interval.ms", "10000")
+	s.DefaultMetadata()
 
 	// The queue's limits are soft, so the prefetch is the queue and one more
 	// fetch. A queued record also costs librdkafka about 500 bytes.

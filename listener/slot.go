@@ -31,7 +31,7 @@ type slot struct {
 	commitSoon nudge
 	tasks      sync.WaitGroup
 	failed     bool  // the client has given up; serve's alone
-	stopErr    error // written before run.handedOff is done
+	stopErr    error // written before run.handedOff closes
 
 	mu sync.Mutex
 	// partitions is changed only by serve, which may read it without the lock.
@@ -65,7 +65,7 @@ func newSlot(r *run, index int, paused bool) (*slot, error) {
 	s.workers.init(s)
 	var err error
 	s.client, err = client.NewConsumer(client.ConsumerConfig{
-		Settings: s.cfg.slotSettings(index), Token: s.cfg.OAuthToken, Log: s.log, Owner: s, Wake: s.wake.send,
+		Settings: s.cfg.slotSettings(index), Token: s.cfg.OAuthToken, Log: s.log, Owner: s, Wake: s.wake.send, UsePoll: s.cfg.usePoll,
 	})
 	return s, err
 }
@@ -83,15 +83,28 @@ func (s *slot) serve() {
 
 	s.stopErr = s.release(slices.Collect(maps.Values(s.partitions)), s.failed || s.client.Lost())
 	stopCommitting()
-	// Leaving starts a rebalance, which would hold up the other slots' last commits.
-	s.run.handedOff.Done()
-	s.run.handedOff.Wait()
+	s.awaitOtherSlots()
 	unregistered := s.unregister()
 	if err := s.client.Close(); err != nil && !s.failed {
 		s.log.Warn("the client did not close cleanly", zap.Error(err))
 	}
 	<-unregistered
 	s.tasks.Wait()
+}
+
+// awaitOtherSlots puts off leaving, as the rebalance that it starts would hold
+// up the other slots' last commits. So would one that this slot left unanswered.
+func (s *slot) awaitOtherSlots() {
+	s.client.Retire()
+	s.run.handingOff.Done()
+	for {
+		select {
+		case <-s.run.handedOff:
+			return
+		case <-s.wake:
+			s.client.Read(false)
+		}
+	}
 }
 
 // consume polls until the stop begins. Before the run is prepared that serves
@@ -156,10 +169,15 @@ func (s *slot) halt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.halted = true
+	s.cutJobs()
+	s.workers.dismiss()
+}
+
+// cutJobs ends each job with the record that is running. The caller has s.mu.
+func (s *slot) cutJobs() {
 	for _, p := range s.partitions {
 		s.sched.Cut(p.Job())
 	}
-	s.workers.dismiss()
 }
 
 // refresh acts on a change in what holds a partition. The caller has s.mu.

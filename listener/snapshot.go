@@ -41,8 +41,9 @@ type Snapshot struct {
 
 // PartitionState is one partition in a [Snapshot].
 type PartitionState struct {
-	seek.TopicPartition
-	Slot int
+	Topic     string
+	Partition int32
+	Slot      int
 	// Position is the lowest offset not yet started.
 	Position int64
 	// Committed is the group's commit, as far as this container knows.
@@ -61,6 +62,11 @@ type PartitionState struct {
 	Paused []PauseReason
 	// Blocker is the record that holds the commit back, or nil.
 	Blocker *Blocker
+}
+
+// TopicPartition returns the partition, as seeks and pauses take it.
+func (p PartitionState) TopicPartition() seek.TopicPartition {
+	return seek.TopicPartition{Topic: p.Topic, Partition: p.Partition}
 }
 
 // PauseReason is one reason why a partition does not move.
@@ -128,7 +134,7 @@ func (c *Container) Snapshot() Snapshot {
 	for _, s := range r.slots {
 		snap.Partitions = append(snap.Partitions, s.snapshot()...)
 	}
-	slices.SortFunc(snap.Partitions, func(a, b PartitionState) int { return a.Compare(b.TopicPartition) })
+	slices.SortFunc(snap.Partitions, func(a, b PartitionState) int { return a.TopicPartition().Compare(b.TopicPartition()) })
 	return snap
 }
 
@@ -147,16 +153,17 @@ func (s *slot) snapshot() []PartitionState {
 
 func (p *partition) state(now time.Time) PartitionState {
 	state := PartitionState{
-		TopicPartition: p.tp,
-		Slot:           p.slot.index,
-		Position:       Unknown,
-		Committed:      p.committed,
-		End:            p.end,
-		Lag:            Unknown,
-		InFlight:       p.InFlight(),
-		Queued:         p.Queued(),
-		Bytes:          p.Bytes(),
-		Blocker:        p.blocker(now),
+		Topic:     p.tp.Topic,
+		Partition: p.tp.Partition,
+		Slot:      p.slot.index,
+		Position:  Unknown,
+		Committed: p.committed,
+		End:       p.end,
+		Lag:       Unknown,
+		InFlight:  p.InFlight(),
+		Queued:    p.Queued(),
+		Bytes:     p.Bytes(),
+		Blocker:   p.blocker(now),
 	}
 	for _, reason := range []struct {
 		holds bool

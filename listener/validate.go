@@ -29,6 +29,8 @@ type plan struct {
 	commitRequired bool
 	// grace is how long a last commit may take beyond the drain timeout.
 	grace time.Duration
+	// usePoll lets tests read as they would from a client of unknown layout.
+	usePoll bool
 
 	handler Handler // one of these two
 	batches BatchHandler
@@ -85,11 +87,9 @@ func (p *plan) checkSubscription() {
 	p.Topics = slices.Compact(p.Topics)
 
 	if p.Pattern != "" {
-		_, err := regexp.Compile(p.Pattern)
-		if p.require(err == nil, "Pattern is not a regular expression: %w", err) {
-			p.pattern, err = regexp.Compile("^(" + p.Pattern + ")$")
-			p.require(err == nil, "Pattern is not a regular expression: %w", err)
-		}
+		var err error
+		p.pattern, err = client.ParsePattern(p.Pattern)
+		p.require(err == nil, "Pattern is not a usable regular expression: %w", err)
 		p.require(!p.RequireTopics, "RequireTopics cannot be set with Pattern, which names no topic")
 	}
 

@@ -3,10 +3,8 @@ package template
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -47,16 +45,14 @@ func (cfg Config) settings() (client.Settings, error) {
 	s.Default("delivery.timeout.ms", "120000")
 	// How long a topic may take to appear. The client's 30 s make a misspelt name look like a hang.
 	s.Default("topic.metadata.propagation.max.ms", "2000")
-	// A new partition would otherwise be refused for 5 minutes.
-	s.Default("metadata.max.age.ms", strconv.Itoa(min(3*s.Int("topic.metadata.refresh.interval.ms", 300_000), 86_400_000)))
-	s.Default("topic.metadata.refresh.interval.ms", "10000")
+	s.DefaultMetadata()
 	return s, nil
 }
 
 func refusals(s client.Settings) (problems []error) {
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		if reason := refusal(s, key); reason != "" {
-			problems = append(problems, fmt.Errorf("Kafka[%q] is refused: %s", key, reason)) //nolint:staticcheck // Kafka is the name of a field
+			problems = append(problems, client.SettingError(key, errors.New("refused: "+reason)))
 		}
 	}
 	return problems
@@ -92,8 +88,6 @@ func refusal(s client.Settings, key string) string {
 		if s[key] != "" {
 			return "the template begins no transactions, so every send would fail"
 		}
-	case "topic.acks", "topic.request.required.acks", "topic.partitioner", "topic.delivery.timeout.ms", "topic.message.timeout.ms":
-		return fmt.Sprintf("this spelling would compete with the template's own value: write %q", strings.TrimPrefix(key, "topic."))
 	}
 	return ""
 }

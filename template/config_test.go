@@ -27,7 +27,7 @@ func TestNewNamesEveryProblem(t *testing.T) {
 	}})
 	require.ErrorIs(t, err, template.ErrInvalidConfig)
 	for _, want := range []string{
-		`"bootstrap.servers"] is required`, "a lost message would count as sent", "it would wait for ever", "begins no transactions",
+		`"bootstrap.servers"]: it is required`, "a lost message would count as sent", "it would wait for ever", "begins no transactions",
 		`"go.delivery.reports"`, `"retries"`, `"max.in.flight"`, `"linger.ms"`, `"no.such.setting"`, "OAuthToken is required",
 	} {
 		assert.ErrorContains(t, err, want)
@@ -44,7 +44,7 @@ func TestNewRefusesNoAcksInEverySpelling(t *testing.T) {
 	} {
 		conf["bootstrap.servers"], conf["enable.idempotence"] = addr, false
 		_, err := template.New(template.Config{Kafka: conf})
-		assert.ErrorContains(t, err, `acks"] is refused`, "%v", conf)
+		assert.ErrorContains(t, err, `acks"]: refused`, "%v", conf)
 	}
 }
 

@@ -36,7 +36,7 @@ func WaitForAssignment(t testing.TB, c *listener.Container, n int) []seek.TopicP
 		tps = nil
 		for _, p := range snap.Partitions {
 			if !slices.Contains(p.Paused, listener.PausedStarting) && !slices.Contains(p.Paused, listener.PausedDraining) {
-				tps = append(tps, p.TopicPartition)
+				tps = append(tps, p.TopicPartition())
 			}
 		}
 		if len(tps) == n && len(snap.Partitions) == n {

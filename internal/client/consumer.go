@@ -45,58 +45,62 @@ type reader interface {
 }
 
 // Consumer is one librdkafka consumer. Subscribe, Assign, Read, Start, Halt,
-// Revive and Close belong to one goroutine, because a seek or pause that races
+// Revive, Retire and Close belong to one goroutine, because a seek or pause that races
 // a drain can skip records. The rest may be called from anywhere, at any time.
 type Consumer struct {
+	*diagnostics
 	kafka    *kafka.Consumer
 	cfg      ConsumerConfig
 	reader   reader
 	fallback error
-	redact   Redactor
-	stopLogs func()
 	life     context.Context
 	end      context.CancelFunc
 	patience time.Duration // for one lookup
 
-	partitions map[seek.TopicPartition]*partition
-	rebalanced bool // the last Poll served a rebalance
-	throttled  bool
+	partitions  map[seek.TopicPartition]*partition
+	rebalanced  bool // the last Poll served a rebalance
+	first       firstAssignment
+	throttled   bool
+	retired     bool // the owner hears no more
+	leaving     bool // inside the client's Close
+	answerDelay time.Duration
 
-	mu      sync.Mutex
-	calls   sync.WaitGroup // anything that overlaps the client's Close uses freed memory
-	problem error
+	mu    sync.Mutex
+	calls sync.WaitGroup // anything that overlaps the client's Close uses freed memory
 }
 
 // NewConsumer creates a consumer. It does not wait for a broker.
 func NewConsumer(cfg ConsumerConfig) (*Consumer, error) {
+	said, conf := newDiagnostics(cfg.Settings, cfg.Log)
 	c := &Consumer{
-		cfg:        cfg,
-		redact:     cfg.Settings.Redactor(),
-		partitions: map[seek.TopicPartition]*partition{},
+		diagnostics: said,
+		cfg:         cfg,
+		partitions:  map[seek.TopicPartition]*partition{},
 		// A lookup queues behind the connection's open fetch.
 		patience: 3*time.Second + time.Duration(cfg.Settings.Int("fetch.wait.max.ms", 500))*time.Millisecond,
 	}
-	conf := cfg.Settings.ConfigMap()
 	conf["enable.auto.commit"] = false
 	conf["enable.auto.offset.store"] = false
 	// The end marker carries a commit past transaction markers.
 	conf["enable.partition.eof"] = true
 	// The other policies jump over a gap with no more than a log line.
 	conf["auto.offset.reset"] = "error"
-	c.stopLogs = ForwardLogs(conf, cfg.Log, c.redact)
 	var err error
 	if c.kafka, err = kafka.NewConsumer(&conf); err != nil {
-		c.stopLogs()
-		return nil, fmt.Errorf("create the Kafka consumer: %w", c.redact.Error(err))
+		c.diagnostics.close()
+		return nil, fmt.Errorf("create the Kafka consumer: %w", c.redact.error(err))
 	}
 	c.life, c.end = context.WithCancel(context.Background())
 
 	rk, err := nativeHandle(c.kafka)
-	if c.fallback = err; err != nil || cfg.UsePoll {
+	if cfg.UsePoll {
+		rk, err = nativeHandle(&struct{}{})
+	}
+	if c.fallback = err; err != nil {
 		c.reader = newPollReader(c, cfg.Wake)
 	} else if c.reader, err = newBatchReader(rk, cfg.Wake); err != nil {
 		err = errors.Join(err, c.kafka.Close())
-		c.stopLogs()
+		c.diagnostics.close()
 		return nil, fmt.Errorf("create the Kafka consumer: %w", err)
 	}
 	return c, nil
@@ -107,12 +111,14 @@ func (c *Consumer) Fallback() error { return c.fallback }
 
 // Subscribe joins the group. A topic that starts with "^" is a pattern.
 func (c *Consumer) Subscribe(topics []string) error {
+	c.first.awaited = c.cfg.Settings.BrokerAssigns()
 	return c.kafka.SubscribeTopics(topics, c.rebalance)
 }
 
 // Read serves the client's events and, if there is room, takes the records that
 // are there. It never waits for any. With more, call it again without a Wake.
 func (c *Consumer) Read(room bool) (fetches []Fetch, more bool) {
+	c.announceEmptyAssignment()
 	return c.reader.read(c.poll, room)
 }
 
@@ -130,61 +136,42 @@ func (c *Consumer) poll() kafka.Event {
 			if interruptsPartition(e) {
 				return e
 			}
-			c.fail(e)
-		case kafka.OAuthBearerTokenRefresh:
-			c.refreshToken()
-		case *kafka.Stats:
-			c.cfg.Log.Debug("client statistics", zap.Stringer("json", e))
-		}
-	}
-}
-
-func (c *Consumer) fail(e kafka.Error) {
-	err := c.redact.Error(e)
-	c.mu.Lock()
-	if e.Code() != kafka.ErrAllBrokersDown {
-		c.problem = err
-	} else if c.problem != nil {
-		c.mu.Unlock()
-		return // a consequence of the problem already reported
-	}
-	c.mu.Unlock()
-	c.cfg.Owner.Failed(err, e.IsFatal())
-}
-
-// refreshToken runs beside the polling, which a slow identity provider must not hold up.
-func (c *Consumer) refreshToken() {
-	go func() {
-		token, err := c.cfg.Token.Fetch(c.life)
-		if c.enter() {
-			defer c.calls.Done()
-			if err := AnswerTokenRequest(c.kafka, token, err); err != nil {
-				c.cfg.Log.Error("cannot answer the client's request for a token", zap.Error(err))
+			if err := c.note(e); err != nil && !c.retired {
+				c.cfg.Owner.Failed(err, e.IsFatal())
 			}
+		case kafka.OAuthBearerTokenRefresh:
+			// A slow identity provider must not hold up the polling.
+			go c.refreshToken(c.life, c.cfg.Token, c.kafka, c.whileOpen)
+		case *kafka.Stats:
+			c.statistics(e)
 		}
-	}()
+	}
 }
 
 // rebalance always assigns or unassigns: the client's own fallback can block for ever.
 func (c *Consumer) rebalance(_ *kafka.Consumer, event kafka.Event) error {
 	c.rebalanced = true
-	closing := c.life.Err() != nil
+	if c.leaving {
+		time.Sleep(c.answerDelay)
+		c.answerDelay = 500 * time.Millisecond
+	}
 	var err error
 	switch e := event.(type) {
 	case kafka.AssignedPartitions:
-		if closing {
+		if c.retired {
 			_ = c.assignList(nil)
 			return nil
 		}
+		c.first.awaited = false
 		err = c.Assign(partitionsOf(e.Partitions))
 	case kafka.RevokedPartitions:
 		tps := partitionsOf(e.Partitions)
-		if !closing {
+		if !c.retired {
 			c.cfg.Owner.Revoked(tps, c.kafka.AssignmentLost())
 		}
 		err = c.unassign(tps)
 	}
-	if err != nil && !closing {
+	if err != nil && !c.retired {
 		c.cfg.Owner.Failed(fmt.Errorf("apply a rebalance: %w", err), true)
 	}
 	return nil
@@ -192,11 +179,16 @@ func (c *Consumer) rebalance(_ *kafka.Consumer, event kafka.Event) error {
 
 // Lost reports that the group has given this member's partitions away.
 func (c *Consumer) Lost() bool {
-	if !c.enter() {
-		return true
+	lost := true
+	c.whileOpen(func() { lost = c.kafka.AssignmentLost() })
+	return lost
+}
+
+func (c *Consumer) whileOpen(call func()) {
+	if c.enter() {
+		defer c.calls.Done()
+		call()
 	}
-	defer c.calls.Done()
-	return c.kafka.AssignmentLost()
 }
 
 // enter admits a call from another goroutine, unless the consumer is closing.
@@ -210,16 +202,29 @@ func (c *Consumer) enter() bool {
 	return true
 }
 
-// Close leaves the group and frees the client. It has no deadline of its own:
-// without a coordinator, an open commit holds it for session.timeout.ms.
+// Retire stops fetching, and telling the owner. Until Close, Read still answers
+// rebalances, which other members may be waiting for.
+func (c *Consumer) Retire() {
+	c.retired, c.first.awaited = true, false
+	_ = c.Halt(c.flowing()) // fails only once closed
+}
+
+// Close, after Retire, leaves the group and frees the client. It has no deadline
+// of its own: without a coordinator, an open commit holds it for session.timeout.ms.
 func (c *Consumer) Close() error {
 	c.mu.Lock()
 	c.end()
 	c.mu.Unlock()
-	_ = c.Halt(c.flowing())
 	c.reader.close()
 	c.calls.Wait()
+	// Close adds a revoke to any rebalance that is still unanswered. It needs one
+	// answer for both, and a second that meets the end of the membership blocks
+	// for ever. So answer now, and make a second answer miss that moment.
+	for c.poll() != nil {
+		continue
+	}
+	c.leaving = true
 	err := c.kafka.Close()
-	c.stopLogs()
-	return c.redact.Error(err)
+	c.diagnostics.close()
+	return c.redact.error(err)
 }

@@ -17,6 +17,9 @@ func HasCode(err error, codes ...kafka.ErrorCode) bool {
 
 // IsAuth reports a refusal of the client's identity or rights.
 func IsAuth(err error) bool {
+	if HasCode(err, kafka.ErrTransport) && strings.Contains(err.Error(), "SASL authentication error") {
+		return true // some brokers and proxies hang up on a wrong password
+	}
 	return HasCode(err, kafka.ErrAuthentication, kafka.ErrSaslAuthenticationFailed, kafka.ErrUnsupportedSaslMechanism,
 		kafka.ErrTopicAuthorizationFailed, kafka.ErrGroupAuthorizationFailed, kafka.ErrClusterAuthorizationFailed)
 }

@@ -94,10 +94,23 @@ func (c *Consumer) Start(from map[seek.TopicPartition]offsets.Position) []seek.T
 	}
 	if len(halted) > 0 && !c.throttled {
 		c.resume(slices.Collect(maps.Keys(halted)))
-		// A resumed partition can sit idle for a second; a seek wakes its broker's thread.
-		c.seek(halted)
+		c.wakeFetchers(halted)
 	}
 	return started
+}
+
+// wakeFetchers spares resumed partitions a second's idling. A seek wakes the
+// broker's thread, unless it is to offset 0; then any request to that broker does.
+func (c *Consumer) wakeFetchers(resumed map[seek.TopicPartition]offsets.Position) {
+	var atZero []seek.TopicPartition
+	for _, tp := range c.seek(resumed) {
+		if resumed[tp].Offset == 0 {
+			atZero = append(atZero, tp)
+		}
+	}
+	if len(atZero) > 0 {
+		go func() { _, _ = c.Starts(c.life, atZero) }()
+	}
 }
 
 func (c *Consumer) seek(to map[seek.TopicPartition]offsets.Position) (moved []seek.TopicPartition) {

@@ -35,12 +35,15 @@ func (c *Consumer) Commit(positions map[seek.TopicPartition]offsets.Position) er
 	if c.kafka.AssignmentLost() {
 		return kafka.NewError(kafka.ErrAssignmentLost, "the group has given this member's partitions away", false)
 	}
-	return c.redact.Error(entryError(c.kafka.CommitOffsets(positionList(positions))))
+	return c.redact.error(entryError(c.kafka.CommitOffsets(positionList(positions))))
 }
 
 // Committed returns the group's commits. Partitions without one are left out.
 func (c *Consumer) Committed(ctx context.Context, tps []seek.TopicPartition) (map[seek.TopicPartition]offsets.Position, error) {
 	list, err := c.lookUp(ctx, "read the group's commits", listOf(tps, 0), c.kafka.Committed)
+	if HasCode(err, kafka.ErrGroupIDNotFound) {
+		return nil, nil // how some brokers say that a new group has no commits
+	}
 	found := map[seek.TopicPartition]offsets.Position{}
 	for _, entry := range list {
 		if entry.Offset >= 0 {
@@ -93,12 +96,11 @@ func (c *Consumer) Bounds(ctx context.Context, tps []seek.TopicPartition) (map[s
 
 // SeenBounds returns the bounds in the last fetch response. It does not block.
 func (c *Consumer) SeenBounds(tp seek.TopicPartition) (b Bounds, ok bool) {
-	if !c.enter() {
-		return b, false
-	}
-	defer c.calls.Done()
-	start, end, err := c.kafka.GetWatermarkOffsets(tp.Topic, tp.Partition)
-	return Bounds{Start: start, End: end}, err == nil && start >= 0 && end >= 0
+	c.whileOpen(func() {
+		start, end, err := c.kafka.GetWatermarkOffsets(tp.Topic, tp.Partition)
+		b, ok = Bounds{Start: start, End: end}, err == nil && start >= 0 && end >= 0
+	})
+	return b, ok
 }
 
 // Topic is what the cluster says of a topic.
@@ -189,14 +191,12 @@ func await[T any](ctx context.Context, c *Consumer, what string, call func(timeo
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	if err == nil {
-		c.problem = nil
+		c.succeeded()
 		return result, nil
 	}
-	if err = c.redact.Error(err); c.problem != nil {
-		return none, fmt.Errorf("%s: %w (last problem: %w)", what, err, c.problem)
+	if err = c.redact.error(err); ctx.Err() != nil || HasCode(err, kafka.ErrTimedOut, kafka.ErrTransport, kafka.ErrAllBrokersDown, kafka.ErrWaitCoord) {
+		err = c.Explain(err)
 	}
 	return none, fmt.Errorf("%s: %w", what, err)
 }

@@ -23,16 +23,14 @@ type ProducerConfig struct {
 
 // Producer is one librdkafka producer. Its methods may be called from anywhere, at any time.
 type Producer struct {
-	kafka    *kafka.Producer
-	cfg      ProducerConfig
-	queue    *sendQueue
-	problem  lastProblem
-	redact   Redactor
-	stopLogs func()
-	served   chan struct{} // closed when the last event has been served
-	warming  sync.WaitGroup
-	life     context.Context
-	end      context.CancelFunc
+	*diagnostics
+	kafka   *kafka.Producer
+	cfg     ProducerConfig
+	queue   *sendQueue
+	served  chan struct{} // closed when the last event has been served
+	warming sync.WaitGroup
+	life    context.Context
+	end     context.CancelFunc
 
 	// Calls hold it for reading: anything that overlaps the client's Close uses freed memory.
 	open sync.RWMutex
@@ -48,15 +46,15 @@ type delivery struct {
 
 // NewProducer creates a producer. It does not wait for a broker.
 func NewProducer(cfg ProducerConfig) (*Producer, error) {
+	said, conf := newDiagnostics(cfg.Settings, cfg.Log)
 	p := &Producer{
-		cfg:    cfg,
-		redact: cfg.Settings.Redactor(),
-		served: make(chan struct{}),
+		diagnostics: said,
+		cfg:         cfg,
+		served:      make(chan struct{}),
 		queue: newSendQueue(
 			cfg.Settings.Int("queue.buffering.max.messages", 100_000),
 			cfg.Settings.Int("queue.buffering.max.kbytes", 64<<10)<<10),
 	}
-	conf := cfg.Settings.ConfigMap()
 	// The sendQueue keeps these limits instead.
 	conf["queue.buffering.max.messages"] = 0
 	conf["queue.buffering.max.kbytes"] = 1<<31 - 1
@@ -64,11 +62,10 @@ func NewProducer(cfg ProducerConfig) (*Producer, error) {
 	conf["go.events.channel.size"] = 1024
 	conf["go.produce.channel.size"] = 0
 	conf["go.delivery.report.fields"] = "none"
-	p.stopLogs = ForwardLogs(conf, cfg.Log, p.redact)
 	var err error
 	if p.kafka, err = kafka.NewProducer(&conf); err != nil {
-		p.stopLogs()
-		return nil, p.redact.Error(err)
+		p.diagnostics.close()
+		return nil, p.redact.error(err)
 	}
 	p.life, p.end = context.WithCancel(context.Background())
 	go p.serve()
@@ -121,30 +118,21 @@ func (p *Producer) serve() {
 		case *kafka.Message:
 			p.report(e)
 		case kafka.Error:
-			p.fail(e)
+			if err := p.note(e); err != nil {
+				p.log.Warn("client error", zap.Error(err))
+			}
 		case kafka.OAuthBearerTokenRefresh:
-			go p.refreshToken()
+			go p.refreshToken(p.life, p.cfg.Token, p.kafka, p.whileOpen)
 		case *kafka.Stats:
-			p.cfg.Log.Debug("client statistics", zap.Stringer("json", e))
+			p.statistics(e)
 		}
-	}
-}
-
-func (p *Producer) fail(e kafka.Error) {
-	err := p.redact.Error(e)
-	if e.Code() == kafka.ErrAllBrokersDown {
-		// This is all that the client says of a broker that hangs up.
-		err = fmt.Errorf("%w: check bootstrap.servers (%s) and security.protocol", err, p.cfg.Settings["bootstrap.servers"])
-	}
-	if p.problem.note(err) {
-		p.cfg.Log.Warn("client error", zap.Error(err))
 	}
 }
 
 func (p *Producer) report(m *kafka.Message) {
 	d, report := m.Opaque.(*delivery), m.TopicPartition
 	if report.Error == nil {
-		p.problem.delivered()
+		p.succeeded()
 	} else {
 		report.Error = p.cause(report.Error)
 	}
@@ -158,20 +146,10 @@ func (p *Producer) report(m *kafka.Message) {
 func (p *Producer) cause(err error) error {
 	if HasCode(err, kafka.ErrFatal, kafka.ErrPurgeQueue) {
 		if fatal, ok := errors.AsType[kafka.Error](p.kafka.GetFatalError()); ok {
-			return kafka.NewError(fatal.Code(), p.redact.Text(fatal.String()), true)
+			return kafka.NewError(fatal.Code(), p.redact.text(fatal.String()), true)
 		}
 	}
 	return err
-}
-
-// refreshToken ends with the token source, whose context Close cancels.
-func (p *Producer) refreshToken() {
-	token, err := p.cfg.Token.Fetch(p.life)
-	p.whileOpen(func() {
-		if err := AnswerTokenRequest(p.kafka, token, err); err != nil {
-			p.cfg.Log.Error("cannot answer the client's request for a token", zap.Error(p.redact.Error(err)))
-		}
-	})
 }
 
 func (p *Producer) whileOpen(call func()) {
@@ -183,9 +161,6 @@ func (p *Producer) whileOpen(call func()) {
 		call()
 	}
 }
-
-// Explain adds the client's last problem to an error that says only that time ran out.
-func (p *Producer) Explain(err error) error { return p.problem.explain(err) }
 
 // Flush waits for the reports of the messages that are queued by now. The
 // client's own Flush would also wait for later ones, reorder reports and race Close.
@@ -233,5 +208,5 @@ func (p *Producer) Close() {
 	p.kafka.Close()
 	p.open.Unlock()
 	<-p.served
-	p.stopLogs()
+	p.diagnostics.close()
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -14,29 +15,50 @@ func isSecret(key string) bool {
 		func(word string) bool { return strings.Contains(key, word) })
 }
 
-// Redactor removes a client's secrets from text that the client or a broker wrote.
-type Redactor struct{ replacer *strings.Replacer }
+// redactor removes secrets from text that the client or a broker wrote.
+type redactor struct {
+	settings Settings
 
-// Redactor returns a redactor of the secrets in s.
-func (s Settings) Redactor() Redactor {
-	var pairs []string
-	for key, value := range s {
-		if isSecret(key) && value != "" {
-			pairs = append(pairs, value, "[redacted]")
-		}
-	}
-	return Redactor{strings.NewReplacer(pairs...)}
+	mu     sync.Mutex
+	tokens [2]string // the latest, and the one that open connections still use
 }
 
-// Text returns text without secrets.
-func (r Redactor) Text(text string) string { return r.replacer.Replace(text) }
+func (r *redactor) learn(token string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tokens = [2]string{token, r.tokens[0]}
+}
 
-// Error returns err without secrets. A client error keeps its code.
-func (r Redactor) Error(err error) error {
+func (r *redactor) text(text string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for key, value := range r.settings {
+		if isSecret(key) {
+			text = blot(text, value)
+		}
+	}
+	return blot(blot(text, r.tokens[0]), r.tokens[1])
+}
+
+// blot also catches a long secret that the client's fixed buffers have cut short.
+func blot(text, secret string) string {
+	const mark, telling = "[redacted]", 32
+	if secret == "" {
+		return text
+	}
+	text = strings.ReplaceAll(text, secret, mark)
+	if before, _, cut := strings.Cut(text, secret[:min(len(secret), telling)]); cut && len(secret) > telling {
+		return before + mark
+	}
+	return text
+}
+
+// error returns err without secrets. A client error keeps its code.
+func (r *redactor) error(err error) error {
 	if err == nil {
 		return nil
 	}
-	text := r.Text(err.Error())
+	text := r.text(err.Error())
 	if text == err.Error() {
 		return err
 	}

@@ -25,9 +25,14 @@ func ParseSettings(in kafka.ConfigMap) (Settings, []error) {
 	s := Settings{}
 	errs := s.merge(in)
 	if s["bootstrap.servers"] == "" {
-		errs = append(errs, errors.New(`Kafka["bootstrap.servers"] is required: list one or more brokers as host:port`))
+		errs = append(errs, SettingError("bootstrap.servers", errors.New("it is required: list one or more brokers as host:port")))
 	}
 	return s, errs
+}
+
+// SettingError is a problem with one entry of a Config's Kafka field.
+func SettingError(key string, problem error) error {
+	return fmt.Errorf("%s[%q]: %w", "Kafka", key, problem)
 }
 
 func (s Settings) merge(in kafka.ConfigMap) (errs []error) {
@@ -44,7 +49,7 @@ func (s Settings) merge(in kafka.ConfigMap) (errs []error) {
 		if err != nil {
 			// A key such as "sasl.password=x" is a slip that must not print the x.
 			name, _, _ := strings.Cut(typed, "=")
-			errs = append(errs, fmt.Errorf("Kafka[%q]: %w", name, err))
+			errs = append(errs, SettingError(name, err))
 			continue
 		}
 		s[key] = value
@@ -56,6 +61,10 @@ func (s Settings) merge(in kafka.ConfigMap) (errs []error) {
 // gives a default, so that a default never competes with the user's alias.
 func canonicalKey(typed string) string {
 	key := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(typed)), "{topic}.")
+	// The client takes any topic setting behind this prefix too.
+	if short, ok := strings.CutPrefix(key, "topic."); ok && !strings.HasPrefix(short, "metadata.") && short != "blacklist" {
+		key = short
+	}
 	switch key {
 	case "metadata.broker.list":
 		return "bootstrap.servers"
@@ -65,8 +74,6 @@ func canonicalKey(typed string) string {
 		return "sasl.mechanism"
 	case "auto.commit.enable":
 		return "enable.auto.commit"
-	case "topic.auto.offset.reset":
-		return "auto.offset.reset"
 	case "queue.buffering.max.ms":
 		return "linger.ms"
 	case "message.timeout.ms":
@@ -101,7 +108,7 @@ func parseSetting(key string, raw kafka.ConfigValue) (string, error) {
 		}
 	}
 	if err := checkSetting(key, value); err != nil {
-		return "", Settings{key: value}.Redactor().Error(err)
+		return "", (&redactor{settings: Settings{key: value}}).error(err)
 	}
 	return value, nil
 }
@@ -150,11 +157,15 @@ func (s Settings) Bool(key string, fallback bool) bool {
 	return fallback
 }
 
-// ConfigMap returns a copy in the client's own type.
-func (s Settings) ConfigMap() kafka.ConfigMap {
-	out := make(kafka.ConfigMap, len(s))
-	for key, value := range s {
-		out[key] = value
+// BrokerAssigns reports the group protocol of KIP-848.
+func (s Settings) BrokerAssigns() bool { return strings.EqualFold(s["group.protocol"], "consumer") }
+
+// DefaultMetadata makes new topics and partitions known within 10 s, where the
+// client would take 5 minutes, without shortening the life of its cache.
+func (s Settings) DefaultMetadata() {
+	const refresh, maxAge = "topic.metadata.refresh.interval.ms", "metadata.max.age.ms"
+	if _, set := s[refresh]; !set {
+		s[refresh] = "10000"
+		s.Default(maxAge, "900000")
 	}
-	return out
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"go.uber.org/zap"
 )
 
 const tokenTimeout = 30 * time.Second
@@ -28,29 +29,35 @@ func (source TokenSource) Check(s Settings) error {
 	return nil
 }
 
-// Fetch asks the source for a token, within a time limit.
-func (source TokenSource) Fetch(ctx context.Context) (token kafka.OAuthBearerToken, err error) {
+// fetch asks the source for a token, within a time limit.
+func (source TokenSource) fetch(ctx context.Context) (token kafka.OAuthBearerToken, err error) {
 	ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
 	defer cancel()
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("OAuthToken panicked: %v", p)
+			err = fmt.Errorf("panic: %v", p)
 		}
 	}()
 	if source == nil {
-		return token, errors.New("the client asked for a token, and OAuthToken is not set")
+		return token, errors.New("it is not set")
 	}
 	return source(ctx)
 }
 
-// AnswerTokenRequest gives a client the result of Fetch. The client reports a
-// failure as an authentication error, and asks again 10 s later.
-func AnswerTokenRequest(h kafka.Handle, token kafka.OAuthBearerToken, err error) error {
-	if err == nil {
-		err = h.SetOAuthBearerToken(token)
-	}
-	if err != nil {
-		return h.SetOAuthBearerTokenFailure("OAuthToken: " + err.Error())
-	}
-	return nil
+// refreshToken answers a client's request for a token, and ends with the source.
+// The client reports a failure as an authentication error, and asks again 10 s later.
+func (d *diagnostics) refreshToken(ctx context.Context, source TokenSource, client kafka.Handle, whileOpen func(func())) {
+	token, err := source.fetch(ctx)
+	d.redact.learn(token.TokenValue)
+	whileOpen(func() {
+		if err == nil {
+			err = client.SetOAuthBearerToken(token)
+		}
+		if err == nil {
+			return
+		}
+		if err := client.SetOAuthBearerTokenFailure("OAuthToken: " + d.redact.text(err.Error())); err != nil {
+			d.log.Error("cannot answer the client's request for a token", zap.Error(err))
+		}
+	})
 }

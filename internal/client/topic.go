@@ -10,9 +10,7 @@ import (
 func ParseTopic(typed string) (string, error) {
 	const maxLength = 249
 	name := strings.TrimSpace(typed)
-	illegal := strings.ContainsFunc(name, func(r rune) bool {
-		return !strings.ContainsRune("._-", r) && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
-	})
+	illegal := strings.ContainsFunc(name, func(r rune) bool { return !strings.ContainsRune(topicAlphabet, r) })
 	switch {
 	case name == "":
 		return name, errors.New("the topic's name is empty")

@@ -162,6 +162,7 @@ func (s *Scheduler[O, T]) Finish(job *Job[O, T], failure *Failure) {
 
 func (s *Scheduler[O, T]) fail(l *lane[O, T], failure *Failure) {
 	failed := l.queue.items()[:l.taken]
+	l.tried = max(l.tried, failed[len(failed)-1].Offset+1)
 	open := slices.DeleteFunc(failed, func(item Item[T]) bool { return !l.partition.offsets.IsOpen(item.Offset) })
 	acked := len(failed) - len(open)
 	copy(failed[acked:], open)

@@ -37,6 +37,7 @@ type lane[O, T any] struct {
 	queue     queue[Item[T]]
 	job       *Job[O, T] // running; it may be of an older generation
 	taken     int        // items at the queue's front that are the job's
+	tried     int64      // queued items below this offset have been in a handler
 	listed    bool       // in the ready list
 	retryAt   time.Time  // zero unless the front item waits for a retry
 	lastErr   error      // of the front item
@@ -73,15 +74,14 @@ func (p *Partition[O, T]) Queued() int { return p.lane.queue.len() - p.lane.take
 func (p *Partition[O, T]) InFlight() int {
 	n := p.Unfinished()
 	for _, item := range p.lane.queue.items()[p.lane.taken:] {
-		// Only records that have been in a handler can be acked while queued, and those come first.
-		if item.Failures == 0 && p.offsets.IsOpen(item.Offset) {
+		if item.Offset >= p.lane.tried {
 			break
 		}
 		if !p.offsets.IsOpen(item.Offset) {
-			n++
+			n++ // acked while it waited for its retry
 		}
 	}
-	return max(n-p.Queued(), 0)
+	return n - p.Queued()
 }
 
 // Retrying reports that a record waits for its next attempt.

@@ -50,8 +50,8 @@ func (s *Scheduler[O, T]) shedPartition(p *Partition[O, T], level int) {
 	l := &p.lane
 	items := l.queue.items()
 	keep, freed := len(items), 0
-	// A failed record stays, or its attempts would be forgotten.
-	for keep > max(l.taken, 1) && p.bytes-freed > level && items[keep-1].Failures == 0 && p.offsets.IsOpen(items[keep-1].Offset) {
+	// A record that has run stays, or its attempts and its ack would be forgotten.
+	for keep > max(l.taken, 1) && p.bytes-freed > level && items[keep-1].Offset >= l.tried {
 		keep--
 		freed += s.cost(items[keep].Size)
 	}

@@ -65,7 +65,7 @@ func (s *Scheduler[O, T]) Reset(p *Partition[O, T], start offsets.Position) {
 		s.retrying = slices.DeleteFunc(s.retrying, func(other *lane[O, T]) bool { return other == l })
 	}
 	l.queue.keep(0)
-	l.taken, l.retryAt, l.lastErr = 0, time.Time{}, nil
+	l.taken, l.tried, l.retryAt, l.lastErr = 0, 0, time.Time{}, nil
 	p.generation++
 	p.offsets = offsets.NewTracker(start)
 	s.release(p, p.bytes)
