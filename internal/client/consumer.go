@@ -87,7 +87,7 @@ func NewConsumer(cfg ConsumerConfig) (*Consumer, error) {
 	conf["auto.offset.reset"] = "error"
 	var err error
 	if c.kafka, err = kafka.NewConsumer(&conf); err != nil {
-		c.diagnostics.close()
+		c.stopLogs()
 		return nil, fmt.Errorf("create the Kafka consumer: %w", c.redact.error(err))
 	}
 	c.life, c.end = context.WithCancel(context.Background())
@@ -100,7 +100,7 @@ func NewConsumer(cfg ConsumerConfig) (*Consumer, error) {
 		c.reader = newPollReader(c, cfg.Wake)
 	} else if c.reader, err = newBatchReader(rk, cfg.Wake); err != nil {
 		err = errors.Join(err, c.kafka.Close())
-		c.diagnostics.close()
+		c.stopLogs()
 		return nil, fmt.Errorf("create the Kafka consumer: %w", err)
 	}
 	return c, nil
@@ -225,6 +225,6 @@ func (c *Consumer) Close() error {
 	}
 	c.leaving = true
 	err := c.kafka.Close()
-	c.diagnostics.close()
+	c.stopLogs()
 	return c.redact.error(err)
 }

@@ -39,7 +39,7 @@ type problem struct {
 }
 
 // newDiagnostics returns the configuration to create the client from. Call
-// close once that client is closed, or could not be created.
+// stopLogs once that client is closed, or could not be created.
 func newDiagnostics(s Settings, log *zap.Logger) (*diagnostics, kafka.ConfigMap) {
 	d := &diagnostics{redact: redactor{settings: s}, log: log, lines: make(chan kafka.LogEvent, 64), logged: make(chan struct{})}
 	conf := kafka.ConfigMap{"go.logs.channel.enable": true, "go.logs.channel": d.lines}
@@ -55,7 +55,7 @@ func newDiagnostics(s Settings, log *zap.Logger) (*diagnostics, kafka.ConfigMap)
 	return d, conf
 }
 
-func (d *diagnostics) close() {
+func (d *diagnostics) stopLogs() {
 	close(d.lines)
 	<-d.logged
 }

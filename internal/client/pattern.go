@@ -28,12 +28,13 @@ func ParsePattern(typed string) (*regexp.Regexp, error) {
 }
 
 func portable(re *syntax.Regexp) (string, error) {
-	parts := make([]string, len(re.Sub))
-	for i, sub := range re.Sub {
-		var err error
-		if parts[i], err = portable(sub); err != nil {
+	var parts []string
+	for _, sub := range re.Sub {
+		part, err := portable(sub)
+		if err != nil {
 			return "", err
 		}
+		parts = append(parts, part)
 	}
 	switch re.Op {
 	case syntax.OpLiteral:

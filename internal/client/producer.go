@@ -64,7 +64,7 @@ func NewProducer(cfg ProducerConfig) (*Producer, error) {
 	conf["go.delivery.report.fields"] = "none"
 	var err error
 	if p.kafka, err = kafka.NewProducer(&conf); err != nil {
-		p.diagnostics.close()
+		p.stopLogs()
 		return nil, p.redact.error(err)
 	}
 	p.life, p.end = context.WithCancel(context.Background())
@@ -208,5 +208,5 @@ func (p *Producer) Close() {
 	p.kafka.Close()
 	p.open.Unlock()
 	<-p.served
-	p.diagnostics.close()
+	p.stopLogs()
 }
