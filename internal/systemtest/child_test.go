@@ -1,0 +1,107 @@
+package systemtest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/springbok-kafka/springbok/listener"
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+// childVariable holds a childSpec, and turns the test binary into that consumer.
+const childVariable = "SPRINGBOK_TEST_CHILD"
+
+type childSpec struct {
+	Name, History string
+	Kafka         kafka.ConfigMap
+	Group, Topic  string
+
+	Concurrency, Workers         int
+	AckMode                      listener.AckMode
+	CommitInterval, DrainTimeout time.Duration
+	// Work is how long each record takes.
+	Work time.Duration
+}
+
+// childMain consumes until SIGTERM. It sets no Logger, and prints what Run returns.
+func childMain(encoded string) {
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin) // ends when the test's process does
+		os.Exit(2)
+	}()
+	if err := runChild(encoded); err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func runChild(encoded string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	thawed, stop := signal.NotifyContext(context.Background(), syscall.SIGCONT)
+	defer stop()
+
+	c := &child{thawed: thawed}
+	if err := json.Unmarshal([]byte(encoded), &c.childSpec); err != nil {
+		return err
+	}
+	container, err := listener.New(listener.Config{
+		Kafka: c.Kafka, Group: c.Group, Topics: []string{c.Topic},
+		Concurrency: c.Concurrency, Workers: c.Workers,
+		AckMode: c.AckMode, CommitInterval: c.CommitInterval, DrainTimeout: c.DrainTimeout,
+	}, c)
+	if err != nil {
+		return err
+	}
+	return container.Run(ctx)
+}
+
+// child is a handler that writes all that it sees to the history.
+type child struct {
+	seek.Base
+	childSpec
+	thawed context.Context
+}
+
+func (c *child) Handle(_ context.Context, r *listener.Record) error {
+	time.Sleep(c.Work)
+	if c.AckMode.Manual() {
+		// The worst moment for an ack: awake again, and not yet aware of an eviction.
+		context.AfterFunc(c.thawed, r.Ack)
+	}
+	c.note(handled, r.Partition, r.Offset)
+	return nil
+}
+
+func (c *child) OnPartitionsAssigned(_ context.Context, positions map[seek.TopicPartition]int64, _ seek.Callback) error {
+	for tp, offset := range positions {
+		c.note(assigned, tp.Partition, offset)
+	}
+	return nil
+}
+
+func (c *child) OnPartitionsRevoked(ctx context.Context, tps []seek.TopicPartition) {
+	what := revoked
+	if seek.Lost(ctx) {
+		what = lost
+	}
+	for _, tp := range tps {
+		c.note(what, tp.Partition, 0)
+	}
+}
+
+func (c *child) note(what action, partition int32, offset int64) {
+	if err := appendEntry(c.History, entry{c.Name, what, partition, offset}); err != nil {
+		fmt.Println(err)
+		os.Exit(2)
+	}
+}
