@@ -1,6 +1,7 @@
 package listener
 
 import (
+	"slices"
 	"time"
 
 	"github.com/springbok-kafka/springbok/internal/client"
@@ -24,7 +25,6 @@ type fetching struct {
 	stale       bool // some partition's flow is not as wanted
 	full        bool
 	fullChanges uint64
-	items       []item // scratch, serve's alone
 }
 
 // due reports whether serve should steer again.
@@ -61,7 +61,8 @@ func (s *slot) steer() (room, retry bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for tp := range start {
-		s.partitions[tp].source = &source{} // of no generation, so it is tried again
+		p := s.partitions[tp]
+		p.source = &source{partition: p} // of no generation, so it is tried again
 		s.fetching.stale = true
 	}
 	return room, len(start) > 0
@@ -113,19 +114,21 @@ func (s *slot) accept(fetches []client.Fetch) {
 }
 
 func (s *slot) acceptFetch(p *partition, f *client.Fetch) {
-	items := p.source.appendRecords(s.fetching.items[:0], p.tp, f.Messages)
-	s.fetching.items = items
-	defer clear(items)
+	slabs := make([][]Record, 0, 16)
+	for messages := range slices.Chunk(f.Messages, recordsPerSlab) {
+		slabs = append(slabs, p.source.records(messages))
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !p.flowing() || p.fetchFailed {
 		return
 	}
-	for i, it := range items {
-		s.sched.Push(p.Partition, it, f.Messages[i].Epoch)
+	for i := range f.Messages {
+		r := &slabs[i/recordsPerSlab][i%recordsPerSlab]
+		s.sched.Push(p.Partition, item{Value: r, Offset: r.offset, Size: r.size}, f.Messages[i].Epoch)
 	}
-	p.worked = p.worked || len(items) > 0
+	p.worked = p.worked || len(f.Messages) > 0
 	if p.caughtUp = f.End >= 0; p.caughtUp {
 		p.end = f.End
 		if f.End > p.Next().Offset {
@@ -140,33 +143,29 @@ func (s *slot) acceptFetch(p *partition, f *client.Fetch) {
 	s.progressed()
 }
 
-// appendRecords builds records in slabs, which keeps allocations far below one a record.
-func (from *source) appendRecords(items []item, tp seek.TopicPartition, messages []client.Message) []item {
-	for len(messages) > 0 {
-		slab := messages[:min(len(messages), recordsPerSlab)]
-		messages = messages[len(slab):]
-		headerCount := 0
-		for i := range slab {
-			headerCount += len(slab[i].Headers)
-		}
-		records, headers := make([]Record, len(slab)), make(Headers, headerCount)
-		for i := range slab {
-			m, r := &slab[i], &records[i]
-			size := len(m.Key) + len(m.Value)
-			if n := len(m.Headers); n > 0 {
-				r.Headers, headers = headers[:n:n], headers[n:]
-				for j, h := range m.Headers {
-					r.Headers[j] = Header(h)
-					size += len(h.Key) + len(h.Value) + headerOverhead
-				}
-			}
-			if m.Timestamp >= 0 {
-				r.Timestamp = time.UnixMilli(m.Timestamp)
-			}
-			r.Topic, r.Partition, r.Offset, r.Key, r.Value = tp.Topic, tp.Partition, m.Offset, m.Key, m.Value
-			r.source, r.offset, r.size = from, m.Offset, int32(size)
-			items = append(items, item{Value: r, Offset: m.Offset, Size: r.size})
-		}
+// records builds one slab, which keeps allocations far below one a record.
+func (from *source) records(messages []client.Message) []Record {
+	headerCount := 0
+	for i := range messages {
+		headerCount += len(messages[i].Headers)
 	}
-	return items
+	tp := from.partition.tp
+	records, headers := make([]Record, len(messages)), make(Headers, headerCount)
+	for i := range messages {
+		m, r := &messages[i], &records[i]
+		size := len(m.Key) + len(m.Value)
+		if n := len(m.Headers); n > 0 {
+			r.Headers, headers = headers[:n:n], headers[n:]
+			for j, h := range m.Headers {
+				r.Headers[j] = Header(h)
+				size += len(h.Key) + len(h.Value) + headerOverhead
+			}
+		}
+		if m.Timestamp >= 0 {
+			r.Timestamp = time.UnixMilli(m.Timestamp)
+		}
+		r.Topic, r.Partition, r.Offset, r.Key, r.Value = tp.Topic, tp.Partition, m.Offset, m.Key, m.Value
+		r.source, r.offset, r.size = from, m.Offset, int32(size)
+	}
+	return records
 }

@@ -37,7 +37,7 @@ func TestTheBatchDrainAndPollDeliverTheSame(t *testing.T) {
 	for i := range int32(2 * count) {
 		record := &kgo.Record{Topic: r.Topic, Partition: i % 2, Key: randomBytes(rng), Value: randomBytes(rng)}
 		for n := range rng.IntN(4) {
-			record.Headers = append(record.Headers, kgo.RecordHeader{Key: "abc"[:n], Value: randomBytes(rng)})
+			record.Headers = append(record.Headers, kgo.RecordHeader{Key: "a\x00c"[:n], Value: randomBytes(rng)})
 		}
 		records = append(records, record)
 	}

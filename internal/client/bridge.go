@@ -51,7 +51,24 @@ typedef struct {
 	int32_t epoch;
 	int32_t header_count;
 	int header_err;
+	int32_t wire_len; // if not 0, the headers are the bytes that follow the value
 } sb_detail;
+
+// The start of the private struct around a message.
+typedef struct {
+	sb_message message;
+	void *unused[6];
+	int32_t wire_len;
+	const char *wire;
+} sb_private;
+
+// The client's header parser allocates for every record, even one without headers, and takes a
+// quarter of a drain's time. It keeps the unparsed bytes, which in a fetch follow the value. If the
+// pointer is not exactly there, as with a null value or another layout, the parser does the job.
+static int32_t sb_wire_headers(const sb_message *m) {
+	const sb_private *p = (const sb_private *)m;
+	return m->value && p->wire == (const char *)m->value + m->value_len && p->wire_len > 0 ? p->wire_len : 0;
+}
 
 typedef struct {
 	size_t count;
@@ -90,7 +107,8 @@ static void sb_take(void *queue, sb_batch *b) {
 		if (m->err) continue;
 		d->timestamp = rd_kafka_message_timestamp(m, NULL);
 		d->epoch = rd_kafka_message_leader_epoch(m);
-		d->header_err = sb_list_headers(b, m, d);
+		d->wire_len = sb_wire_headers(m);
+		if (!d->wire_len) d->header_err = sb_list_headers(b, m, d);
 	}
 }
 
@@ -219,7 +237,9 @@ func (r *batchReader) read(poll func() kafka.Event, room bool) ([]Fetch, bool) {
 		case m.err != 0:
 			r.out.interrupt(int64(m.offset), kafka.NewError(kafka.ErrorCode(m.err), string(view(m.value, m.value_len)), false))
 		case detail.header_err != 0:
-			r.out.interrupt(int64(m.offset), kafka.NewError(kafka.ErrorCode(detail.header_err), "the record's headers cannot be read", false))
+			r.out.interrupt(int64(m.offset), unreadableHeaders(kafka.ErrorCode(detail.header_err)))
+		case detail.wire_len > 0 && !r.out.wireHeaders(view(unsafe.Add(m.value, m.value_len), C.size_t(detail.wire_len))):
+			r.out.interrupt(int64(m.offset), unreadableHeaders(kafka.ErrBadMsg))
 		default:
 			for _, h := range own {
 				r.out.header(view(unsafe.Pointer(h.name), h.name_len), view(h.value, h.value_len))
@@ -232,8 +252,8 @@ func (r *batchReader) read(poll func() kafka.Event, room bool) ([]Fetch, bool) {
 
 func (r *batchReader) size(headers []C.sb_header) int {
 	var size C.size_t
-	for _, m := range r.batch.messages[:r.batch.count] {
-		size += m.key_len + m.value_len
+	for i, m := range r.batch.messages[:r.batch.count] {
+		size += m.key_len + m.value_len + C.size_t(r.batch.details[i].wire_len)
 	}
 	for _, h := range headers {
 		size += h.name_len + h.value_len
@@ -251,6 +271,10 @@ func (r *batchReader) close() {
 	C.free(unsafe.Pointer(r.batch))
 	_ = r.bell.Close()
 	<-r.rung
+}
+
+func unreadableHeaders(code kafka.ErrorCode) kafka.Error {
+	return kafka.NewError(code, "the record's headers cannot be read", false)
 }
 
 func topicName(topic unsafe.Pointer) string {

@@ -1,6 +1,8 @@
 package client
 
 import (
+	"bytes"
+	"encoding/binary"
 	"unsafe"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -61,7 +63,7 @@ func (c *collector) reset() {
 }
 
 // expect sizes the buffers, so that a lone small record gets a small one.
-func (c *collector) expect(bytes int) { c.expected = bytes }
+func (c *collector) expect(size int) { c.expected = size }
 
 func (c *collector) begin(tp seek.TopicPartition) {
 	if tp != c.current {
@@ -71,9 +73,47 @@ func (c *collector) begin(tp seek.TopicPartition) {
 }
 
 // header belongs to the next message.
-func (c *collector) header(key, value []byte) {
-	name := c.keep(key)
-	c.headers = append(c.headers, Header{Key: unsafe.String(unsafe.SliceData(name), len(name)), Value: c.keep(value)})
+func (c *collector) header(key, value []byte) { c.keptHeader(c.keep(key), c.keep(value)) }
+
+func (c *collector) keptHeader(key, value []byte) {
+	c.headers = append(c.headers, Header{Key: unsafe.String(unsafe.SliceData(key), len(key)), Value: value})
+}
+
+// wireHeaders is header for all that a record has, in Kafka's encoding: a count,
+// and a key and a value for each. It reports false if they are malformed.
+func (c *collector) wireHeaders(wire []byte) bool {
+	count, n := binary.Varint(wire)
+	if c.expected -= n; count <= 0 {
+		return n > 0
+	}
+	wire = c.keep(wire[n:])
+	for range count {
+		key, rest, keyOK := cutField(wire)
+		value, rest, valueOK := cutField(rest)
+		if wire = rest; !keyOK || !valueOK {
+			c.headers = c.headers[:c.firstHeader]
+			return false
+		}
+		// The client's parser ends a key there, and records must not differ by the way they came.
+		if end := bytes.IndexByte(key, 0); end >= 0 {
+			key = key[:end]
+		}
+		c.keptHeader(key, value)
+	}
+	return true
+}
+
+// cutField takes a length, which is -1 for nil, and that many bytes.
+func cutField(wire []byte) (field, rest []byte, ok bool) {
+	size, n := binary.Varint(wire)
+	switch {
+	case n <= 0 || size < -1 || size > int64(len(wire)-n):
+		return nil, nil, false
+	case size == -1:
+		return nil, wire[n:], true
+	}
+	end := n + int(size)
+	return wire[n:end:end], wire[end:], true
 }
 
 func (c *collector) message(offset int64, epoch int32, timestamp int64, key, value []byte) {
