@@ -15,6 +15,7 @@ import (
 
 	"github.com/springbok-kafka/springbok/internal/rig"
 	"github.com/springbok-kafka/springbok/listener"
+	"github.com/springbok-kafka/springbok/seek"
 )
 
 // watchCommits notes each offset that the broker is asked to commit for partition 0.
@@ -310,4 +311,19 @@ func TestAStopWhoseLastCommitFailsSaysSo(t *testing.T) {
 	r.Fill(1, 0)
 	m.WaitEvent(listener.EventAuthFailed)
 	require.ErrorContains(t, m.Stop(rig.Context(t)), "the last commit")
+}
+
+func TestOnePartitionsRefusedCommitHoldsNoOther(t *testing.T) {
+	r := rig.NewEmbedded(t, 3)
+	fault := r.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Partitions: []int32{0}, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	r.Fill(50, 0, 1, 2)
+	cfg := r.Config()
+	cfg.AckMode = listener.AckRecord
+	m := rig.Start(t, cfg, nil)
+	r.WaitCommit(1, 50)
+	r.WaitCommit(2, 50)
+	require.Equal(t, []seek.TopicPartition{r.P(0)}, m.WaitEvent(listener.EventCommitFailed).Partitions)
+	m.WaitState(0, pausedFor(listener.PausedCommit))
+	fault.Remove()
+	r.WaitCommit(0, 50)
 }

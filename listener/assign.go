@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cenkalti/backoff/v4"
 
@@ -61,7 +62,8 @@ func (a *arrival) position() error {
 		s.run.stop(StopNoOffset, err)
 		return backoff.Permanent(err)
 	} else if err != nil {
-		return err
+		a.leaveLeaderless(tps)
+		return fmt.Errorf("find the start of %v: %w", tps, err)
 	}
 
 	s.mu.Lock()
@@ -77,6 +79,24 @@ func (a *arrival) position() error {
 		s.run.events.emit(Event{Kind: EventAssigned, Slot: s.index, Partitions: namesOf(a.parts)})
 	}
 	return nil
+}
+
+// leaveLeaderless lets partitions without a leader wait by themselves, as one of
+// them fails the lookup for all.
+func (a *arrival) leaveLeaderless(tps []seek.TopicPartition) {
+	s := a.slot
+	var names []string
+	for _, tp := range tps {
+		names = append(names, tp.Topic)
+	}
+	topics, _ := s.client.Topics(s.run.active, slices.Compact(names)...) // without an answer, all wait
+	leaderless := func(p *partition) bool { return slices.Contains(topics[p.tp.Topic].Leaderless, p.tp.Partition) }
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if later := filter(a.parts, leaderless); len(later) > 0 && len(later) < len(a.parts) {
+		a.parts = slices.DeleteFunc(a.parts, leaderless)
+		s.tasks.Go((&arrival{slot: s, parts: later}).open)
+	}
 }
 
 // announce makes one attempt at the assigned hook. A revoke of any of the

@@ -108,11 +108,14 @@ func (c callback) move(ctx context.Context, tps []seek.TopicPartition, resolve r
 	}
 	s := c.slot
 	named := map[seek.TopicPartition]bool{}
+	var parts []*partition
+	s.mu.Lock()
 	for _, tp := range tps {
+		if p := s.partitions[tp]; p != nil && p.seekable() && !named[tp] {
+			parts = append(parts, p)
+		}
 		named[tp] = true
 	}
-	s.mu.Lock()
-	parts := s.matching(func(p *partition) bool { return named[p.tp] && p.seekable() })
 	s.mu.Unlock()
 
 	var targets client.Offsets

@@ -3,11 +3,10 @@ package listener
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/springbok-kafka/springbok/internal/client"
-	"github.com/springbok-kafka/springbok/internal/offsets"
-	"github.com/springbok-kafka/springbok/seek"
 )
 
 const (
@@ -26,7 +25,6 @@ type commits struct {
 	timeFrom  time.Time // when the interval began
 	active    bool      // records have finished since the monitor last looked
 	draining  bool      // a hand-over wants each finished record committed at once
-	err       error     // of the last commit
 	changed   broadcast // a commit has ended, or a generation has
 }
 
@@ -70,77 +68,90 @@ func (s *slot) timeCommits(now time.Time) {
 	c.active = false
 }
 
-// commitLoop commits beside the handling, one request at a time, and never gives up.
+// commitLoop commits beside the handling, one request at a time, and never gives
+// up. Partitions whose commit failed are retried apart, with backoff.
 func (s *slot) commitLoop(ctx context.Context) {
 	pause := newBackOff(20*time.Millisecond, time.Second)
 	gap := time.NewTimer(0)
 	defer gap.Stop()
-	var soon nudge // nil during the gap
+	var soon nudge             // nil during the gap
+	var retry <-chan time.Time // nil unless a commit has failed
 	for {
+		retrying := false
 		select {
 		case <-ctx.Done():
 			return
 		case <-gap.C:
 			soon = s.commitSoon
 			continue
+		case <-retry:
+			retry, retrying = nil, true
 		case <-soon:
 		case <-s.commitNow:
 		}
 		soon = nil
 		gap.Reset(commitGap)
-		for pause.Reset(); ; {
-			tps, err := s.commit()
-			if err == nil {
-				break
-			}
-			if !client.IsMidRebalance(err) || pause.GetElapsedTime() > rebalancePatience {
-				s.run.events.problemEvent(Event{Kind: EventCommitFailed, Slot: s.index, Partitions: tps, Err: err})
-			}
-			if client.IsAuth(err) {
-				s.trouble(err)
-			}
-			if closesWithin(ctx.Done(), pause.NextBackOff()) {
-				return
-			}
+
+		s.mu.Lock()
+		due := s.matching(func(p *partition) bool { return (p.commitErr != nil) == retrying })
+		s.commit(due)
+		if retrying && slices.ContainsFunc(due, func(p *partition) bool { return p.commitErr == nil }) {
+			s.commitNow.send() // for what they finished during the retry
 		}
+		failed := s.matching(func(p *partition) bool { return p.commitErr != nil && p.uncommitted() })
+		if len(failed) > 0 && retry == nil {
+			if !retrying {
+				pause.Reset()
+			}
+			retry = time.After(pause.NextBackOff())
+			s.reportFailedCommit(failed, pause.GetElapsedTime())
+		}
+		s.mu.Unlock()
 	}
 }
 
-// commit sends every position that has changed, and returns the partitions if that fails.
-func (s *slot) commit() ([]seek.TopicPartition, error) {
-	positions := map[seek.TopicPartition]offsets.Position{}
-	var sent []source
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for tp, p := range s.partitions {
-		if p.uncommitted() {
-			positions[tp] = p.Commit()
-			sent = append(sent, source{p, p.Generation()})
-		}
+func (s *slot) reportFailedCommit(failed []*partition, since time.Duration) {
+	err := slices.MinFunc(failed, func(a, b *partition) int { return a.tp.Compare(b.tp) }).commitErr
+	if !client.IsMidRebalance(err) || since > rebalancePatience {
+		s.run.events.problemEvent(Event{Kind: EventCommitFailed, Slot: s.index, Partitions: namesOf(failed), Err: err})
 	}
-	if len(sent) == 0 {
-		s.commits.err = nil
-		return nil, nil
+	if client.IsAuth(err) {
+		s.trouble(err)
+	}
+}
+
+// commit sends those of the positions that have changed. The caller has s.mu,
+// which is released meanwhile.
+func (s *slot) commit(parts []*partition) {
+	parts = filter(parts, (*partition).uncommitted)
+	if len(parts) == 0 {
+		return
+	}
+	sent, generations := make(positions, len(parts)), make([]uint64, len(parts))
+	for i, p := range parts {
+		sent[p.tp], generations[i] = p.Commit(), p.Generation()
 	}
 	s.mu.Unlock()
-	err := s.client.Commit(positions)
+	err := s.client.Commit(sent)
 	s.mu.Lock()
 
-	var failed []*partition
-	for _, from := range sent {
-		p := from.partition
-		if err == nil {
-			p.committed, p.committedGeneration = positions[p.tp].Offset, from.generation
+	for i, p := range parts {
+		if p.commitErr = err; err == nil {
+			p.committed, p.committedGeneration = sent[p.tp].Offset, generations[i]
+			s.run.origins.forget(p.tp)
 			s.sched.Hold(p.Partition, !p.mayRun())
 		} else {
 			p.committedGeneration = 0
-			failed = append(failed, p)
 		}
 	}
-	s.commits.err = err
+	// The client does not say which partition was refused, and the others must not wait for it.
+	if half := len(parts) / 2; half > 0 && client.IsAboutOnePartition(err) {
+		s.commit(parts[:half])
+		s.commit(parts[half:])
+		return
+	}
 	s.commits.changed.send()
 	s.progressed()
-	return namesOf(failed), err
 }
 
 // awaitCommit waits for a commit past the record, in the record's generation.
@@ -158,8 +169,8 @@ func (s *slot) awaitCommit(ctx context.Context, r *Record) error {
 		return ErrSuperseded
 	case p.Commit().Offset < r.offset:
 		return fmt.Errorf("%w (offset %d has not been acked)", ctx.Err(), p.Commit().Offset)
-	case s.commits.err != nil:
-		return fmt.Errorf("%w (last problem: %w)", ctx.Err(), s.commits.err)
+	case p.commitErr != nil:
+		return fmt.Errorf("%w (last problem: %w)", ctx.Err(), p.commitErr)
 	}
 	return fmt.Errorf("%w (the group's coordinator has not answered)", ctx.Err())
 }

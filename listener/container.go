@@ -66,7 +66,7 @@ func (c *Container) Run(ctx context.Context) error {
 // alone; its values reach handlers and hooks.
 //
 // Start waits for the brokers only if it has to: for [Config.RequireTopics], or
-// to fix a start at the end or at a time. Otherwise their absence is reported,
+// to fix a [Start] other than the beginning. Otherwise their absence is reported,
 // and waited out in the background.
 func (c *Container) Start(ctx context.Context) error {
 	r, err := c.start(ctx)

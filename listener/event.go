@@ -39,7 +39,8 @@ const (
 	// EventResumed has the Partitions, or none for the container as a whole.
 	EventResumed EventKind = "resumed"
 
-	// EventStalled has one partition and its Blocker. It repeats at each stall timeout.
+	// EventStalled has one partition and its Blocker or, for a hook that does not
+	// return, the slot's Partitions and an Err. It repeats at each stall timeout.
 	EventStalled EventKind = "stalled"
 	// EventRetentionGap has one partition and the Gap that can no longer be read.
 	EventRetentionGap EventKind = "retention gap"

@@ -98,3 +98,16 @@ func TestFatalStopsTheContainerBeforeItsRecord(t *testing.T) {
 	require.Equal(t, listener.StopHandler, m.WaitEvent(listener.EventStopped).Reason)
 	require.Equal(t, err, m.Snapshot().Err)
 }
+
+func TestEveryFatalIsLogged(t *testing.T) {
+	r := rig.New(t, 2)
+	r.Fill(1, 0, 1)
+	cfg := r.Config()
+	cfg.Workers = 2
+	gate := rig.NewGate(t)
+	m := rig.Start(t, cfg, func(context.Context, *listener.Record) error { gate.Pass(); return listener.Fatal(nil) })
+	m.WaitCalls(2)
+	gate.Open()
+	require.Error(t, m.Wait(rig.Context(t)))
+	require.Equal(t, 2, m.Logs.FilterMessage("the handler stops the container").Len())
+}

@@ -1,11 +1,11 @@
 package listener
 
 import (
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/springbok-kafka/springbok/internal/client"
-	"github.com/springbok-kafka/springbok/internal/offsets"
 	"github.com/springbok-kafka/springbok/seek"
 )
 
@@ -22,9 +22,10 @@ const (
 
 // fetching is what serve knew when it last steered the client.
 type fetching struct {
-	stale       bool // some partition's flow is not as wanted
-	full        bool
-	fullChanges uint64
+	stale        bool // some partition's flow is not as wanted
+	full         bool
+	fullChanges  uint64
+	refusedSince time.Time // zero unless some partition has yet to start
 }
 
 // due reports whether serve should steer again.
@@ -42,7 +43,7 @@ func (s *slot) steer() (room, retry bool) {
 	room = s.sched.Admit(s.workers.idle > 0 && !s.sched.Ready())
 	s.fetching.full = !room
 	var halt []seek.TopicPartition
-	var start map[seek.TopicPartition]offsets.Position
+	var start positions
 	if s.fetching.stale || s.fetching.fullChanges != s.sched.FullChanges() {
 		halt, start = s.planFlow()
 	}
@@ -52,11 +53,24 @@ func (s *slot) steer() (room, retry bool) {
 		s.check("assign partitions", s.client.Assign(tps))
 	}
 	s.check("pause partitions", s.client.Halt(halt))
+	if len(start) > 0 {
+		for _, tp := range s.client.Start(start) {
+			delete(start, tp)
+		}
+	}
 	if len(start) == 0 {
+		s.fetching.refusedSince = time.Time{}
 		return room, false
 	}
-	for _, tp := range s.client.Start(start) {
-		delete(start, tp)
+	s.startLater(start)
+	return room, true
+}
+
+func (s *slot) startLater(start positions) {
+	if f := &s.fetching; f.refusedSince.IsZero() {
+		f.refusedSince = time.Now()
+	} else if time.Since(f.refusedSince) > repeatAfter {
+		s.run.events.trouble(s.index, s.client.Explain(errors.New("the client has yet to start fetching")), sortedKeys(start)...)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -65,12 +79,11 @@ func (s *slot) steer() (room, retry bool) {
 		p.source = &source{partition: p} // of no generation, so it is tried again
 		s.fetching.stale = true
 	}
-	return room, len(start) > 0
 }
 
-func (s *slot) planFlow() (halt []seek.TopicPartition, start map[seek.TopicPartition]offsets.Position) {
+func (s *slot) planFlow() (halt []seek.TopicPartition, start positions) {
 	s.fetching.stale, s.fetching.fullChanges = false, s.sched.FullChanges()
-	start = map[seek.TopicPartition]offsets.Position{}
+	start = positions{}
 	for tp, p := range s.partitions {
 		switch {
 		case p.mayFetch() && !p.flowing():

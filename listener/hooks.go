@@ -3,15 +3,17 @@ package listener
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/springbok-kafka/springbok/seek"
 )
 
 // hooks is the state of a slot's calls to its seek.Aware receivers.
 type hooks struct {
-	last      <-chan struct{} // closes when the latest turn has ended
-	exclusive bool            // no job may start
-	polled    bool            // the first poll has been announced
+	last            <-chan struct{} // closes when the latest turn has ended
+	exclusive       bool            // no job may start
+	since, reported time.Time       // of the turn that runs; zero between turns
+	polled          bool            // the first poll has been announced
 }
 
 // takeTurn runs fn, on a goroutine of its own, after all earlier turns. With one
@@ -25,25 +27,40 @@ func (s *slot) takeTurn(ctx context.Context, fn func()) <-chan struct{} {
 		if earlier != nil {
 			<-earlier
 		}
-		if s.cfg.Workers == 1 && len(s.cfg.aware) > 0 {
-			defer s.excludeHandler(ctx)()
-		}
+		s.beginTurn(ctx)
+		defer s.endTurn()
 		fn()
 	}()
 	return done
 }
 
-func (s *slot) excludeHandler(ctx context.Context) (end func()) {
+func (s *slot) beginTurn(ctx context.Context) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.hooks.exclusive = true
-	s.cutJobs()
-	s.await(ctx, &s.progress, func() bool { return s.workers.busy == 0 })
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.hooks.exclusive = false
-		s.progressed()
+	if s.cfg.Workers == 1 && len(s.cfg.aware) > 0 {
+		s.hooks.exclusive = true
+		s.cutJobs()
+		s.await(ctx, &s.progress, func() bool { return s.workers.busy == 0 })
+	}
+	s.hooks.since = time.Now()
+	s.hooks.reported = s.hooks.since
+}
+
+func (s *slot) endTurn() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hooks.exclusive, s.hooks.since = false, time.Time{}
+	s.progressed()
+}
+
+// reportHookStall is for a hook that does not return. The caller has s.mu.
+func (s *slot) reportHookStall(now time.Time) {
+	if h := &s.hooks; !h.since.IsZero() && now.Sub(h.reported) >= s.cfg.StallTimeout {
+		h.reported = now
+		s.run.events.problemEvent(Event{
+			Kind: EventStalled, Slot: s.index, Partitions: sortedKeys(s.partitions),
+			Err: fmt.Errorf("a seek hook has been running for %v", now.Sub(h.since).Round(tickInterval)),
+		})
 	}
 }
 

@@ -222,3 +222,33 @@ func TestAHookThatPanicsOrHangsDoesNotHoldTheStop(t *testing.T) {
 	require.True(t, strings.HasSuffix(m.WaitEvent(listener.EventHookFailed).Err.Error(), "OnPartitionsRevoked: panic: in the hook"))
 	require.Equal(t, 1, m.Logs.FilterMessage("OnEvent failed").Len())
 }
+
+func TestAHungHookShowsAsAStall(t *testing.T) {
+	r := rig.New(t, 1)
+	gate := rig.NewGate(t)
+	cfg := r.Config()
+	cfg.IdleInterval, cfg.StallTimeout = 100*time.Millisecond, 300*time.Millisecond
+	cfg.Seek = []seek.Aware{hooks{idle: func(context.Context, positions, seek.Callback) { gate.Pass() }}}
+	m := rig.Start(t, cfg, nil)
+	require.ErrorContains(t, m.WaitEvent(listener.EventStalled).Err, "hook has been running")
+	require.Equal(t, []listener.PauseReason{listener.PausedHook}, m.Snapshot().Partitions[0].Paused)
+}
+
+func TestAHandlerThatAcksInTheIdleHookGetsPastAFullBudget(t *testing.T) {
+	r := rig.New(t, 1)
+	r.Fill(1500, 0)
+	var buffer []*listener.Record
+	cfg := r.Config()
+	cfg.AckMode, cfg.BufferBytes, cfg.IdleInterval = listener.AckManual, 64<<10, 100*time.Millisecond
+	cfg.Seek = []seek.Aware{hooks{idle: func(context.Context, positions, seek.Callback) {
+		for _, rec := range buffer {
+			rec.Ack()
+		}
+	}}}
+	m := rig.Start(t, cfg, func(_ context.Context, rec *listener.Record) error {
+		buffer = append(buffer, rec)
+		return nil
+	})
+	r.WaitCommit(0, 1500)
+	require.Equal(t, rig.Range(0, 1500), m.Offsets(0))
+}

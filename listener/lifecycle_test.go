@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/springbok-kafka/springbok/internal/rig"
 	"github.com/springbok-kafka/springbok/listener"
@@ -146,4 +149,54 @@ func TestRegistryStartIsAllOrNothing(t *testing.T) {
 	require.ErrorIs(t, registry.Start(rig.Context(t)), listener.ErrTopicMissing)
 	good.WaitEvent(listener.EventStarted)
 	require.Equal(t, listener.StateStopped, good.Snapshot().State)
+}
+
+func TestAContainerRestartsFromItsStoppedEvent(t *testing.T) {
+	r := rig.New(t, 1)
+	r.Fill(1, 0)
+	var m *rig.Member
+	cfg := r.Config()
+	cfg.OnEvent = func(ctx context.Context, e listener.Event) {
+		if e.Reason == listener.StopHandler && e.Kind == listener.EventStopped {
+			if err := m.Start(ctx); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+	m = rig.Build(t, cfg, func(context.Context, *listener.Record) error {
+		if m.Calls.Len() == 1 {
+			return listener.Fatal(nil)
+		}
+		return nil
+	})
+	require.NoError(t, m.Start(t.Context()))
+	r.WaitCommit(0, 1)
+	m.StopCleanly()
+}
+
+func TestRegistryRunDrainsWhenItsContextEndsDuringTheStart(t *testing.T) {
+	r := rig.NewEmbedded(t, 1)
+	r.Fill(1, 0)
+	stopping := rig.NewGate(t)
+	ctx, cancel := context.WithCancel(rig.Context(t))
+	cfg := r.Config()
+	cfg.OnEvent = func(_ context.Context, e listener.Event) {
+		if e.Kind == listener.EventStopping {
+			stopping.Open()
+		}
+	}
+	working := rig.Build(t, cfg, func(ctx context.Context, _ *listener.Record) error {
+		cancel()
+		stopping.Pass()
+		return ctx.Err()
+	})
+	other := rig.On(t, r.Broker, 1)
+	r.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Topic: other.Topic, Err: kerr.LeaderNotAvailable, Count: -1})
+	cfg = other.Config()
+	cfg.Start = listener.FromEnd()
+	var registry listener.Registry
+	require.NoError(t, errors.Join(registry.Register(working.Container), registry.Register(rig.Build(t, cfg, nil).Container)))
+	require.ErrorIs(t, registry.Run(ctx), context.Canceled)
+	require.Equal(t, listener.StateStopped, working.Snapshot().State)
+	require.EqualValues(t, 1, r.Commit(0))
 }

@@ -49,7 +49,9 @@ func (s *slot) tick(now time.Time) (busy bool) {
 		s.reopen(p, now)
 		s.reportStall(p, now)
 
-		working := p.worked || p.Job() != nil || !p.open || !p.userPaused() && (p.Queued() > 0 || !p.caughtUp)
+		// With the budget full of open acks nothing more arrives, and an idle hook may be what acks them.
+		expecting := !p.caughtUp && !p.Full() && !s.fetching.full
+		working := p.worked || p.Job() != nil || !p.open || !p.userPaused() && (p.Queued() > 0 || expecting)
 		busy, p.worked = busy || working, false
 		if change := p.idle.observe(now, working, s.cfg.IdleInterval); change != unchanged {
 			changes[change] = append(changes[change], p)
@@ -64,6 +66,7 @@ func (s *slot) tick(now time.Time) (busy bool) {
 	if s.idle.observe(now, busy, s.cfg.IdleInterval) == becameIdle {
 		s.tellIdle()
 	}
+	s.reportHookStall(now)
 	s.progressed()
 	s.timeCommits(now)
 	s.wake.send() // the client evicts a member that does not poll

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/cenkalti/backoff/v4"
+	"go.uber.org/zap"
 
 	"github.com/springbok-kafka/springbok/internal/client"
 	"github.com/springbok-kafka/springbok/internal/offsets"
@@ -16,66 +18,92 @@ import (
 
 var errNoCommit = errors.New("the group has no commit, and auto.offset.reset is error")
 
-// origins are the starts at the end or at a time, as the offsets that they were
-// when the container started. Looked up at assignment instead, they would skip
-// what was sent in between, and all of a partition that was added later.
-type origins map[seek.TopicPartition]int64
+type positions = map[seek.TopicPartition]offsets.Position
 
-// startOf returns a partition's start, and whether it overrides the group's commit.
-func (p *plan) startOf(tp seek.TopicPartition) (start Start, overrides bool, relative int64) {
-	own, named := p.starts[tp]
-	if !named {
-		own = p.starts[seek.TopicPartition{Topic: tp.Topic, Partition: AllPartitions}]
+// origins are the starts other than the beginning, as the offsets that they were
+// when the container started. Looked up at assignment instead, they would skip
+// what was sent in between, and records of partitions that were added later.
+type origins struct {
+	mu sync.Mutex // taken last
+	at client.Offsets
+}
+
+func (o *origins) get(tp seek.TopicPartition) int64 {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.at[tp]
+}
+
+// forget is for a partition that has a commit. Should that vanish, the topic is a new one.
+func (o *origins) forget(tp seek.TopicPartition) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.at, tp)
+}
+
+// ownStart returns the start that a partition's Assignment gives it, if any.
+func (p *plan) ownStart(tp seek.TopicPartition) Start {
+	if own, named := p.starts[tp]; named {
+		return own
 	}
-	if own.kind == startUnset || own.kind == startRelative {
-		return p.Start, false, own.n
-	}
-	return own, true, 0
+	return p.starts[seek.TopicPartition{Topic: tp.Topic, Partition: AllPartitions}]
 }
 
 // fixOrigins asks the brokers what the start has to know, if anything.
 func (r *run) fixOrigins(ctx context.Context) error {
-	if !r.cfg.RequireTopics && !r.cfg.Start.moving() && !slices.ContainsFunc(r.cfg.Assign, func(a Assignment) bool { return a.Start.moving() }) {
+	if !r.cfg.RequireTopics && !r.cfg.Start.skips() && !slices.ContainsFunc(r.cfg.Assign, func(a Assignment) bool { return a.Start.skips() }) {
 		return nil
 	}
-	return persist(ctx, func(err error) { r.events.trouble(NoSlot, err) }, func() error {
-		found, err := r.surveyTopics(ctx)
+	s := r.slots[0]
+	var found client.Offsets
+	err := persist(ctx, func(err error) { r.events.trouble(NoSlot, err) }, func() error {
+		topics, err := r.surveyTopics(ctx)
 		if err != nil {
 			return err
 		}
-		if found.missing != nil && r.cfg.RequireTopics {
-			return backoff.Permanent(found.missing)
+		if topics.missing != nil && r.cfg.RequireTopics {
+			return backoff.Permanent(topics.missing)
 		}
-		r.origins, err = r.slots[0].findOrigins(ctx, found.present)
+		found, err = s.findOrigins(ctx, topics.present)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	r.origins.at = found
+	s.commitOrigins(ctx, found)
+	return nil
 }
 
-func (s *slot) findOrigins(ctx context.Context, tps []seek.TopicPartition) (origins, error) {
-	// A group that has read a topic before is not new to it, so a partition
-	// without a commit was added since, and starts at its beginning.
+func (s *slot) findOrigins(ctx context.Context, tps []seek.TopicPartition) (client.Offsets, error) {
 	committed, err := s.committed(ctx, tps)
 	if err != nil {
 		return nil, err
 	}
+	// A group that has read a topic before is not new to it, so a partition
+	// without a commit was added since, and starts at its beginning.
 	readBefore := map[string]bool{}
 	for tp := range committed {
 		readBefore[tp.Topic] = true
 	}
 	byStart := map[Start][]seek.TopicPartition{}
 	for _, tp := range tps {
-		if start, overrides, _ := s.cfg.startOf(tp); start.moving() && (overrides || !readBefore[tp.Topic]) {
+		own := s.cfg.ownStart(tp)
+		start := own
+		if at, has := committed[tp]; own.kind == startRelative && has {
+			start = FromOffset(at.Offset)
+		} else if own.kind == startUnset || own.kind == startRelative {
+			if start = s.cfg.Start; readBefore[tp.Topic] {
+				start = FromBeginning()
+			}
+		}
+		if start.skips() || own.skips() {
 			byStart[start] = append(byStart[start], tp)
 		}
 	}
-	found := origins{}
+	found := client.Offsets{}
 	for start, tps := range byStart {
-		var at client.Offsets
-		if start.kind == startTime {
-			at, err = s.client.AtTime(ctx, tps, start.at)
-		} else {
-			at, err = callback{s}.withinLog(func(log client.Bounds) int64 { return log.End - start.n })(ctx, tps)
-		}
+		at, err := s.lookUpStart(ctx, start, tps)
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +112,50 @@ func (s *slot) findOrigins(ctx context.Context, tps []seek.TopicPartition) (orig
 	return found, nil
 }
 
-type positions = map[seek.TopicPartition]offsets.Position
+func (s *slot) lookUpStart(ctx context.Context, start Start, tps []seek.TopicPartition) (client.Offsets, error) {
+	bounds, err := s.client.Bounds(ctx, tps)
+	found := client.Offsets{}
+	if err == nil && start.kind == startTime {
+		found, err = s.client.AtTime(ctx, tps, start.at)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for tp, log := range bounds {
+		switch start.kind {
+		case startLast:
+			found[tp] = log.End - start.n
+		case startOffset:
+			found[tp] = start.n
+		}
+		if found[tp] = log.Clamp(found[tp]); s.cfg.ownStart(tp).kind == startRelative {
+			found[tp] = log.Clamp(plus(found[tp], s.cfg.ownStart(tp).n))
+		}
+	}
+	return found, nil
+}
+
+// commitOrigins saves a new group's start before the group has formed, so that
+// it outlasts an early stop. A group that has members refuses this, but then
+// they are committing its start themselves.
+func (s *slot) commitOrigins(ctx context.Context, found client.Offsets) {
+	starts := positions{}
+	for tp, offset := range found {
+		if s.cfg.ownStart(tp).kind == startUnset {
+			starts[tp] = offsets.At(offset)
+		}
+	}
+	if s.cfg.Group == "" || len(starts) == 0 {
+		return
+	}
+	if err := s.client.CommitAsOutsider(ctx, starts); err != nil {
+		s.log.Info("the group's start is committed only once partitions are assigned", zap.Error(err))
+		return
+	}
+	for tp := range starts {
+		s.run.origins.forget(tp)
+	}
+}
 
 func (s *slot) committed(ctx context.Context, tps []seek.TopicPartition) (positions, error) {
 	if s.cfg.Group == "" {
@@ -101,13 +172,14 @@ func (s *slot) findStarts(ctx context.Context, tps []seek.TopicPartition) (start
 	starts = positions{}
 	var others []seek.TopicPartition
 	for _, tp := range tps {
-		_, overrides, relative := s.cfg.startOf(tp)
+		own := s.cfg.ownStart(tp)
 		at, has := committed[tp]
-		switch {
-		case has && !overrides && relative == 0:
+		switch overrides := own.kind != startUnset && own != FromRelative(0); {
+		case has && !overrides:
 			// Not clamped: if it is outside the log, that is to be reported.
 			starts[tp] = at
-		case !has && !overrides && s.cfg.commitRequired:
+			s.run.origins.forget(tp)
+		case !has && s.cfg.commitRequired && (!overrides || own.kind == startRelative):
 			return nil, nil, fmt.Errorf("start %v: %w", tp, errNoCommit)
 		default:
 			others = append(others, tp)
@@ -115,14 +187,11 @@ func (s *slot) findStarts(ctx context.Context, tps []seek.TopicPartition) (start
 	}
 	bounds, err := s.client.Bounds(ctx, others)
 	for tp, log := range bounds {
-		start, overrides, relative := s.cfg.startOf(tp)
-		offset := s.run.origins[tp]
-		if at, has := committed[tp]; has && !overrides {
-			offset = at.Offset
-		} else if start.kind == startOffset {
-			offset = start.n
+		origin := s.run.origins.get(tp)
+		if origin > log.End {
+			origin = 0 // the topic has been recreated
 		}
-		starts[tp] = offsets.At(log.Clamp(plus(log.Clamp(offset), relative)))
+		starts[tp] = offsets.At(log.Clamp(origin))
 	}
 	return starts, committed, err
 }

@@ -27,7 +27,8 @@ func (e *againError) Error() string {
 func (e *againError) Unwrap() error { return e.cause }
 
 // Fatal is the outcome that stops the container, whose Run then returns an
-// error that wraps cause. The record is not committed.
+// error that wraps cause. The record is not committed. Unlike other outcomes it
+// counts even if a seek or a rebalance has overtaken the handler.
 func Fatal(cause error) error {
 	if cause == nil {
 		cause = errors.New("no cause given")

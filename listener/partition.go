@@ -45,6 +45,7 @@ type partition struct {
 	end         int64
 
 	committed           int64
+	commitErr           error  // of its last commit
 	committedGeneration uint64 // 0 if a failed commit has left the broker's state in doubt
 
 	worked bool // since the monitor last looked

@@ -50,9 +50,15 @@ func (c *Container) announcePause(paused bool, changed []seek.TopicPartition) {
 	for _, s := range c.run.slots {
 		s.mu.Lock()
 		s.paused = c.paused
-		for _, p := range s.partitions {
-			p.paused = c.pausedPartitions[p.tp]
-			s.refresh(p)
+		affected := changed
+		if affected == nil {
+			affected = sortedKeys(s.partitions)
+		}
+		for _, tp := range affected {
+			if p := s.partitions[tp]; p != nil {
+				p.paused = c.pausedPartitions[tp]
+				s.refresh(p)
+			}
 		}
 		s.mu.Unlock()
 	}

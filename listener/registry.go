@@ -13,7 +13,8 @@ import (
 type Registry struct {
 	mu         sync.Mutex
 	containers []*Container
-	failure    broadcast
+	failure    error // the latest
+	failed     broadcast
 }
 
 // Register adds a container, without starting it. Its name must be unique, and
@@ -78,42 +79,58 @@ func (r *Registry) Start(ctx context.Context) error {
 		case err == nil:
 			started = append(started, c)
 		case !errors.Is(err, ErrRunning):
-			return errors.Join(err, stopAll(ctx, started))
+			// They keep their whole drain, even if it was ctx that ended the start.
+			return errors.Join(err, each(started, func(c *Container) error {
+				run := c.latest()
+				run.stop(StopRequested, nil)
+				return run.wait(ctx)
+			}))
 		}
 	}
 	return nil
 }
 
 // Stop stops all containers at once, and returns their errors.
-func (r *Registry) Stop(ctx context.Context) error { return stopAll(ctx, r.Containers()) }
+func (r *Registry) Stop(ctx context.Context) error {
+	return each(r.Containers(), func(c *Container) error { return c.Stop(ctx) })
+}
 
 // Run starts all containers, and stops them when ctx ends or when one of them
 // fails. A container that is stopped by hand does not end it.
 func (r *Registry) Run(ctx context.Context) error {
 	r.mu.Lock()
-	failed := r.failure.listen()
+	failed := r.failed.listen()
 	r.mu.Unlock()
-	if err := r.Start(ctx); err != nil {
+	cause := r.Start(ctx)
+	if cause == nil {
+		select {
+		case <-ctx.Done():
+		case <-failed:
+			r.mu.Lock()
+			cause = r.failure
+			r.mu.Unlock()
+		}
+	}
+	err := r.Stop(context.WithoutCancel(ctx))
+	if errors.Is(err, cause) {
 		return err
 	}
-	select {
-	case <-ctx.Done():
-	case <-failed:
-	}
-	return r.Stop(context.WithoutCancel(ctx))
+	return errors.Join(cause, err)
 }
 
-func (r *Registry) memberFailed() {
+func (r *Registry) memberFailed(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.failure.send()
+	r.failure = err
+	r.failed.send()
 }
 
-func stopAll(ctx context.Context, containers []*Container) error {
+// each does its work on all containers at once.
+func each(containers []*Container, do func(*Container) error) error {
 	errs := make([]error, len(containers))
 	var all sync.WaitGroup
 	for i, c := range containers {
-		all.Go(func() { errs[i] = c.Stop(ctx) })
+		all.Go(func() { errs[i] = do(c) })
 	}
 	all.Wait()
 	return errors.Join(errs...)

@@ -15,14 +15,15 @@ import (
 )
 
 const (
-	eventBacklog = 4096
+	eventBacklog = 1024
 	repeatAfter  = 10 * time.Second
 )
 
 // reporter logs a run's events and hands them to the user. It never blocks.
 type reporter struct {
-	cfg *plan
-	log *zap.Logger
+	cfg       *plan
+	log       *zap.Logger
+	delivered chan struct{} // closes after the last event
 
 	mu       sync.Mutex
 	queue    chan Event // nil once the last event is in it
@@ -30,18 +31,22 @@ type reporter struct {
 	problem  *Event
 }
 
-// newReporter returns a reporter, and a channel that closes when the last event has been delivered.
-func newReporter(ctx context.Context, cfg *plan, log *zap.Logger) (*reporter, <-chan struct{}) {
-	queue, delivered := make(chan Event, eventBacklog), make(chan struct{})
+// newReporter returns a reporter whose events follow those of the earlier run, if any.
+func newReporter(ctx context.Context, cfg *plan, log *zap.Logger, earlier *reporter) *reporter {
+	queue := make(chan Event, eventBacklog)
+	r := &reporter{cfg: cfg, log: log, delivered: make(chan struct{}), queue: queue, reported: map[string]time.Time{}}
 	go func() {
-		defer close(delivered)
+		defer close(r.delivered)
+		if earlier != nil {
+			<-earlier.delivered
+		}
 		for e := range queue {
 			if err := guard(func() error { cfg.OnEvent(ctx, e); return nil }); err != nil {
 				log.Error("OnEvent failed", errorFields(err)...)
 			}
 		}
 	}()
-	return &reporter{cfg: cfg, log: log, queue: queue, reported: map[string]time.Time{}}, delivered
+	return r
 }
 
 // trouble reports an error of the client's, which is being retried.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
 	"github.com/springbok-kafka/springbok/internal/client"
 	"github.com/springbok-kafka/springbok/seek"
 )
@@ -168,10 +166,8 @@ func (h *handOver) commit() {
 		p.sealed = true
 	}
 	s.commitNow.send()
-	settled := func() bool {
-		hopeless := client.IsAuth(s.commits.err) || client.HasCode(s.commits.err, kafka.ErrFatal, kafka.ErrFencedInstanceID)
-		return hopeless || !slices.ContainsFunc(h.parts, (*partition).uncommitted)
-	}
+	pending := func(p *partition) bool { return p.uncommitted() && !client.IsLasting(p.commitErr) }
+	settled := func() bool { return !slices.ContainsFunc(h.parts, pending) }
 	// A rebalance can hold a commit up for as long as other members drain.
 	if !s.await(h.ctx, &s.commits.changed, settled) {
 		grace, cancel := context.WithTimeout(s.run.base, s.cfg.grace)
@@ -180,7 +176,7 @@ func (h *handOver) commit() {
 	}
 
 	if behind := filter(h.parts, (*partition).unsaved); len(behind) > 0 {
-		cause := s.commits.err
+		cause := behind[0].commitErr
 		switch {
 		case h.lost:
 			cause = errors.New("the group has given them to another member")

@@ -26,7 +26,7 @@ type run struct {
 	log       *zap.Logger
 	events    *reporter
 	slots     []*slot
-	origins   origins // written before prepared closes
+	origins   origins
 
 	base     context.Context // never ends
 	active   context.Context // ends when the stop begins
@@ -42,8 +42,9 @@ type run struct {
 	handingOff sync.WaitGroup // slots that have yet to make their last commit
 	handedOff  chan struct{}
 
-	done chan struct{}
-	err  error // written before done closes
+	err     error // written before stopped closes
+	stopped chan struct{}
+	done    chan struct{} // closes when OnEvent has heard of that too
 }
 
 // newRun creates the clients and starts every goroutine. The caller holds c.mu.
@@ -54,13 +55,17 @@ func newRun(ctx context.Context, c *Container) (*run, error) {
 		log:       c.cfg.Logger.With(zap.String("container", c.cfg.Name)),
 		prepared:  make(chan struct{}),
 		handedOff: make(chan struct{}),
+		stopped:   make(chan struct{}),
 		done:      make(chan struct{}),
 	}
 	r.base = context.WithValue(context.WithoutCancel(ctx), insideKey{}, r)
 	r.active, r.begin = context.WithCancel(r.base)
 	r.drain, r.cutDrain = context.WithCancel(r.base)
-	var delivered <-chan struct{}
-	r.events, delivered = newReporter(r.base, r.cfg, r.log)
+	var earlier *reporter
+	if c.run != nil {
+		earlier = c.run.events
+	}
+	r.events = newReporter(r.base, r.cfg, r.log, earlier)
 	r.events.emit(Event{Kind: EventStarting, Slot: NoSlot})
 
 	var err error
@@ -79,7 +84,7 @@ func newRun(ctx context.Context, c *Container) (*run, error) {
 	for _, s := range r.slots {
 		r.tasks.Go(s.serve)
 	}
-	go r.supervise(delivered)
+	go r.supervise()
 	return r, err
 }
 
@@ -102,7 +107,7 @@ func (r *run) prepare(ctx context.Context) error {
 
 func (r *run) state() State {
 	switch {
-	case closed(r.done):
+	case closed(r.stopped):
 		return StateStopped
 	case r.active.Err() != nil:
 		return StateStopping
@@ -129,11 +134,15 @@ func (r *run) stop(reason StopReason, cause error) {
 }
 
 func (r *run) wait(ctx context.Context) error {
+	end := r.done
+	if ctx.Value(insideKey{}) == r {
+		end = r.stopped // OnEvent must not wait for itself
+	}
 	select {
-	case <-r.done:
+	case <-end:
 	case <-ctx.Done():
 	}
-	if closed(r.done) {
+	if closed(r.stopped) {
 		return r.err
 	}
 	err := fmt.Errorf("container %q is still %s: %w", r.cfg.Name, r.state(), ctx.Err())
@@ -149,7 +158,7 @@ func (r *run) wait(ctx context.Context) error {
 }
 
 // supervise watches the slots while they run, and then sees the stop through.
-func (r *run) supervise(delivered <-chan struct{}) {
+func (r *run) supervise() {
 	r.tasks.Go(r.watchTopics)
 	r.monitor()
 
@@ -178,12 +187,13 @@ func (r *run) supervise(delivered <-chan struct{}) {
 	if err := errors.Join(errs...); err != nil {
 		r.err = fmt.Errorf("container %q: %w", r.cfg.Name, err)
 	}
+	close(r.stopped)
 	r.events.emit(Event{Kind: EventStopped, Slot: NoSlot, Reason: r.reason, Err: r.err})
-	if !closesWithin(delivered, closeTimeout) {
+	if !closesWithin(r.events.delivered, closeTimeout) {
 		r.log.Warn("OnEvent has yet to return, and gets the last events in the background")
 	}
 	close(r.done)
 	if registry := r.container.registry.Load(); registry != nil && cause != nil && r.reason != StopStartFailed {
-		registry.memberFailed()
+		registry.memberFailed(r.err)
 	}
 }

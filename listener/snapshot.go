@@ -82,6 +82,8 @@ const (
 	PausedStarting PauseReason = "starting"
 	// PausedEarlierHandler waits for a handler from the partition's last assignment.
 	PausedEarlierHandler PauseReason = "earlier handler running"
+	// PausedHook waits for a seek hook, which a single worker never overlaps.
+	PausedHook PauseReason = "hook running"
 	// PausedRetry waits for a failed record's next attempt.
 	PausedRetry PauseReason = "retry"
 	// PausedCommit waits for a commit, under [AckRecord].
@@ -173,6 +175,7 @@ func (p *partition) state(now time.Time) PartitionState {
 		{p.paused, PausedPartition},
 		{!p.open, PausedStarting},
 		{!p.claimed, PausedEarlierHandler},
+		{p.open && p.slot.hooks.exclusive, PausedHook},
 		{p.Retrying(), PausedRetry},
 		{p.awaitsCommit(), PausedCommit},
 		{p.Full(), PausedFull},

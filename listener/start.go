@@ -38,5 +38,5 @@ func FromOffset(offset int64) Start { return Start{kind: startOffset, n: offset}
 // partition would otherwise start, or before it if n is negative.
 func FromRelative(n int64) Start { return Start{kind: startRelative, n: n} }
 
-// moving reports a start that depends on when it is looked up.
-func (s Start) moving() bool { return s.kind == startLast || s.kind == startTime }
+// skips reports a start that can be anywhere but the beginning or the commit.
+func (s Start) skips() bool { return s.n != 0 || s.kind == startLast || s.kind == startTime }

@@ -7,6 +7,10 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/springbok-kafka/springbok/internal/rig"
 	"github.com/springbok-kafka/springbok/listener"
@@ -98,6 +102,7 @@ func TestAPatternTakesWholeNamesAndLaterTopics(t *testing.T) {
 		r.Send(t, listener.Record{Topic: second})
 		require.Equal(t, second, m.WaitCalls(1)[0].Topic)
 		require.Equal(t, []seek.TopicPartition{{Topic: first}, {Topic: second}}, m.WaitOwns(2))
+		m.StopCleanly() // before the later topic is cleaned up
 	})
 }
 
@@ -171,6 +176,7 @@ func TestAMissingTopicIsReportedAndWaitedFor(t *testing.T) {
 		r.CreateTopic(t, later, 2)
 		r.Send(t, listener.Record{Topic: later, Partition: 1})
 		require.Equal(t, later, m.WaitCalls(2)[1].Topic)
+		m.StopCleanly() // before the later topic is cleaned up
 	}
 	t.Run("manual", func(t *testing.T) { test(t, nil) })
 	rig.EachProtocol(t, test)
@@ -192,4 +198,71 @@ func TestRequireTopicsFailsTheStartAndNamesAllThatIsMissing(t *testing.T) {
 	cfg.Assign = cfg.Assign[:1]
 	cfg.Assign[0].Partition = 1
 	rig.Start(t, cfg, nil).WaitOwns(1)
+}
+
+func TestAnAddedPartitionIgnoresAStartOffset(t *testing.T) {
+	r := rig.New(t, 1)
+	r.Fill(8, 0)
+	cfg := r.Config(quickMetadata())
+	cfg.Start = listener.FromOffset(5)
+	m := rig.Start(t, cfg, nil)
+	r.WaitCommit(0, 8)
+	m.Pause()
+	r.GrowTopic(t, r.Topic, 2)
+	r.Fill(8, 1)
+	m.StopCleanly()
+	require.Equal(t, rig.Range(5, 8), m.Offsets(0))
+
+	m = rig.Start(t, cfg, nil)
+	r.WaitCommit(1, 8)
+	require.Equal(t, rig.Range(0, 8), m.Offsets(1))
+}
+
+func TestAStartFromEndOutlastsAStopBeforeTheGroupFormed(t *testing.T) {
+	rig.EachProtocol(t, func(t *testing.T, protocol kafka.ConfigMap) {
+		r := rig.New(t, 1)
+		r.Fill(3, 0)
+		cfg := r.Config(protocol)
+		cfg.Start = listener.FromEnd()
+		if r.Fake != nil {
+			defer r.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.JoinGroup, kmsg.ConsumerGroupHeartbeat}, Err: kerr.CoordinatorLoadInProgress, Count: -1}).Remove()
+		}
+		m := rig.Start(t, cfg, nil)
+		require.EqualValues(t, 3, r.Commit(0))
+		m.StopCleanly()
+		require.EqualValues(t, 3, r.Commit(0))
+	})
+}
+
+func TestARecreatedTopicStartsAtItsBeginningEvenFromEnd(t *testing.T) {
+	r := rig.NewEmbedded(t, 1)
+	r.Fill(2, 0)
+	cfg := r.Config(quickMetadata(), kafka.ConfigMap{"topic.metadata.propagation.max.ms": 100})
+	cfg.Start = listener.FromEnd()
+	m := rig.Start(t, cfg, nil)
+	m.WaitOwns(1)
+	require.NoError(t, r.Fake.DeleteTopic(r.Topic))
+	m.WaitEvent(listener.EventRevoked)
+
+	held := r.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Err: kerr.CoordinatorLoadInProgress, Count: -1})
+	r.CreateTopic(t, r.Topic, 1)
+	producer := r.Client(t)
+	for range 5 {
+		require.NoError(t, producer.ProduceSync(rig.Context(t), &kgo.Record{Topic: r.Topic}).FirstErr())
+	}
+	held.Remove()
+	r.WaitCommit(0, 5)
+	require.Equal(t, rig.Range(0, 5), m.Offsets(0))
+}
+
+func TestAPartitionWithoutALeaderHoldsOnlyItself(t *testing.T) {
+	r := rig.NewEmbedded(t, 2)
+	r.Fill(3, 0, 1)
+	fault := r.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata, kmsg.ListOffsets}, Partitions: []int32{0}, Err: kerr.LeaderNotAvailable, Count: -1})
+	m := rig.Start(t, r.Config(quickMetadata()), nil)
+	r.WaitCommit(1, 3)
+	require.ErrorContains(t, m.WaitEvent(listener.EventClientError).Err, r.P(0).String())
+	require.Empty(t, m.Offsets(0))
+	fault.Remove()
+	r.WaitCommit(0, 3)
 }

@@ -197,7 +197,9 @@ func (w *worker) judge(err error) *schedule.Failure {
 		break
 	}
 	if _, fatal := errors.AsType[*fatalError](err); fatal {
-		s.run.stop(StopHandler, fmt.Errorf("handle %v at offset %d: %w", tp, w.last.Offset, err))
+		err = fmt.Errorf("handle %v at offset %d: %w", tp, w.last.Offset, err)
+		s.log.Error("the handler stops the container", zap.Error(err)) // Run returns only the first
+		s.run.stop(StopHandler, err)
 		return &schedule.Failure{Interrupted: true}
 	}
 	_, panicked := errors.AsType[*PanicError](err)

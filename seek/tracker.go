@@ -102,13 +102,28 @@ func (t *Tracker) registered() []Callback {
 	return slices.Clone(t.callbacks)
 }
 
+// routeOne lets each callback refuse, which costs less than listing what they own.
 func (t *Tracker) routeOne(tp TopicPartition, move func(Callback) error) error {
-	return t.route([]TopicPartition{tp}, func(cb Callback, _ []TopicPartition) error { return move(cb) })
+	var results []error
+	for _, cb := range t.registered() {
+		if err := move(cb); !errors.Is(err, ErrNotAssigned) {
+			results = append(results, err)
+		}
+	}
+	if len(results) == 0 {
+		return notAssigned(tp)
+	}
+	return errors.Join(results...)
 }
+
+func notAssigned(tps ...TopicPartition) error { return fmt.Errorf("seek %v: %w", tps, ErrNotAssigned) }
 
 // route asks the callbacks what they own instead of mirroring assignments, so
 // it stays right when an embedding type overrides the assignment hooks.
 func (t *Tracker) route(tps []TopicPartition, move func(cb Callback, owned []TopicPartition) error) error {
+	if len(tps) == 1 {
+		return t.routeOne(tps[0], func(cb Callback) error { return move(cb, tps) })
+	}
 	routed := make(map[TopicPartition]bool, len(tps))
 	for _, tp := range tps {
 		routed[tp] = false
@@ -127,7 +142,7 @@ func (t *Tracker) route(tps []TopicPartition, move func(cb Callback, owned []Top
 		}
 	}
 	if orphans := slices.DeleteFunc(slices.Clone(tps), func(tp TopicPartition) bool { return routed[tp] }); len(orphans) > 0 {
-		errs = append(errs, fmt.Errorf("seek %v: %w", orphans, ErrNotAssigned))
+		errs = append(errs, notAssigned(orphans...))
 	}
 	return errors.Join(errs...)
 }

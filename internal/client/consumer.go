@@ -57,13 +57,13 @@ type Consumer struct {
 	end      context.CancelFunc
 	patience time.Duration // for one lookup
 
-	partitions  map[seek.TopicPartition]*partition
-	rebalanced  bool // the last Poll served a rebalance
-	first       firstAssignment
-	throttled   bool
-	retired     bool // the owner hears no more
-	leaving     bool // inside the client's Close
-	answerDelay time.Duration
+	partitions map[seek.TopicPartition]*partition
+	rebalanced bool // the last Poll served a rebalance
+	first      firstAssignment
+	throttled  bool
+	retired    bool // the owner hears no more
+	leaving    bool // inside the client's Close
+	answered   bool // a rebalance, while leaving
 
 	mu    sync.Mutex
 	calls sync.WaitGroup // anything that overlaps the client's Close uses freed memory
@@ -133,11 +133,14 @@ func (c *Consumer) poll() kafka.Event {
 		case *kafka.Message, kafka.PartitionEOF:
 			return e
 		case kafka.Error:
-			if interruptsPartition(e) {
+			if IsOutOfRange(e) {
 				return e
 			}
 			if err := c.note(e); err != nil && !c.retired {
 				c.cfg.Owner.Failed(err, e.IsFatal())
+			}
+			if c.fallback != nil && skipsBatch(e) {
+				return e
 			}
 		case kafka.OAuthBearerTokenRefresh:
 			// A slow identity provider must not hold up the polling.
@@ -152,8 +155,7 @@ func (c *Consumer) poll() kafka.Event {
 func (c *Consumer) rebalance(_ *kafka.Consumer, event kafka.Event) error {
 	c.rebalanced = true
 	if c.leaving {
-		time.Sleep(c.answerDelay)
-		c.answerDelay = 500 * time.Millisecond
+		c.delayAnswer(event)
 	}
 	var err error
 	switch e := event.(type) {
@@ -217,9 +219,7 @@ func (c *Consumer) Close() error {
 	c.mu.Unlock()
 	c.reader.close()
 	c.calls.Wait()
-	// Close adds a revoke to any rebalance that is still unanswered. It needs one
-	// answer for both, and a second that meets the end of the membership blocks
-	// for ever. So answer now, and make a second answer miss that moment.
+	// Rebalances are safest answered before the client's Close: see delayAnswer.
 	for c.poll() != nil {
 		continue
 	}
@@ -227,4 +227,17 @@ func (c *Consumer) Close() error {
 	err := c.kafka.Close()
 	c.stopLogs()
 	return c.redact.error(err)
+}
+
+// delayAnswer keeps an answer away from the moment when the membership ends. A
+// closing client may end it without waiting for an answer that it has asked for,
+// and one that arrives just then blocks for ever. That is likely unless the
+// event is the one revoke that Close itself causes.
+func (c *Consumer) delayAnswer(event kafka.Event) {
+	delay := 500 * time.Millisecond
+	if _, revoke := event.(kafka.RevokedPartitions); revoke && !c.answered {
+		delay = 30 * time.Millisecond
+	}
+	c.answered = true
+	time.Sleep(delay)
 }

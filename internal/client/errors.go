@@ -30,6 +30,16 @@ func IsMidRebalance(err error) bool {
 	return HasCode(err, kafka.ErrRebalanceInProgress, kafka.ErrIllegalGeneration, kafka.ErrStaleMemberEpoch)
 }
 
+// IsAboutOnePartition reports a commit error that may spare the request's other partitions.
+func IsAboutOnePartition(err error) bool {
+	return HasCode(err, kafka.ErrTopicAuthorizationFailed, kafka.ErrUnknownTopicOrPart, kafka.ErrUnknownTopicID, kafka.ErrUnknown)
+}
+
+// IsLasting reports a commit error that a hand-over need not wait out.
+func IsLasting(err error) bool {
+	return IsAuth(err) || HasCode(err, kafka.ErrFatal, kafka.ErrFencedInstanceID, kafka.ErrUnknownTopicOrPart, kafka.ErrUnknownTopicID)
+}
+
 // IsOutOfRange reports a Fetch.Err after which the partition needs Revive: its
 // position is no longer in the log, or the log was truncated below it.
 func IsOutOfRange(err error) bool { return HasCode(err, kafka.ErrAutoOffsetReset) }
@@ -47,7 +57,7 @@ func Truncation(err error) (unchanged int64, truncated bool) {
 	return max(unchanged, 0), true
 }
 
-// interruptsPartition reports the errors after which a partition has stopped, or has skipped a batch.
-func interruptsPartition(err kafka.Error) bool {
-	return HasCode(err, kafka.ErrAutoOffsetReset, kafka.ErrBadMsg, kafka.ErrBadCompression, kafka.ErrNotImplemented)
+// skipsBatch reports the errors after which the client may go on past records that it could not read.
+func skipsBatch(err kafka.Error) bool {
+	return HasCode(err, kafka.ErrBadMsg, kafka.ErrBadCompression, kafka.ErrNotImplemented)
 }

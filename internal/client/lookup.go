@@ -38,6 +38,12 @@ func (c *Consumer) Commit(positions map[seek.TopicPartition]offsets.Position) er
 	return c.redact.error(entryError(c.kafka.CommitOffsets(positionList(positions))))
 }
 
+// CommitAsOutsider is Commit before Subscribe, which only a group without members takes.
+func (c *Consumer) CommitAsOutsider(ctx context.Context, positions map[seek.TopicPartition]offsets.Position) error {
+	_, err := await(ctx, c, "commit", func(int) (struct{}, error) { return struct{}{}, c.Commit(positions) })
+	return err
+}
+
 // Committed returns the group's commits. Partitions without one are left out.
 func (c *Consumer) Committed(ctx context.Context, tps []seek.TopicPartition) (map[seek.TopicPartition]offsets.Position, error) {
 	list, err := c.lookUp(ctx, "read the group's commits", listOf(tps, 0), c.kafka.Committed)
@@ -106,6 +112,7 @@ func (c *Consumer) SeenBounds(tp seek.TopicPartition) (b Bounds, ok bool) {
 // Topic is what the cluster says of a topic.
 type Topic struct {
 	Partitions int32
+	Leaderless []int32
 	Err        error
 }
 
@@ -121,6 +128,11 @@ func (c *Consumer) Topics(ctx context.Context, names ...string) (map[string]Topi
 		}
 		for name, described := range meta.Topics {
 			topic := Topic{Partitions: int32(len(described.Partitions))}
+			for _, p := range described.Partitions {
+				if p.Leader < 0 || p.Error.Code() == kafka.ErrLeaderNotAvailable {
+					topic.Leaderless = append(topic.Leaderless, p.ID)
+				}
+			}
 			if described.Error.Code() != kafka.ErrNoError {
 				topic = Topic{Err: described.Error}
 			}

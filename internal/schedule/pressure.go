@@ -18,7 +18,7 @@ func (s *Scheduler[O, T]) Admit(starving bool) bool {
 		return s.bytes < s.cfg.Budget
 	}
 	hungry := false
-	for _, p := range s.partitions {
+	for p := range s.partitions {
 		hungry = hungry || p.fetching && !p.full && p.bytes == 0
 	}
 	share := s.cfg.Budget / 2
@@ -26,7 +26,7 @@ func (s *Scheduler[O, T]) Admit(starving bool) bool {
 		share /= len(s.partitions)
 		s.shed(share)
 	}
-	for _, p := range s.partitions {
+	for p := range s.partitions {
 		if p.bytes > share && !p.full {
 			s.markFull(p)
 		}
@@ -40,7 +40,7 @@ func (s *Scheduler[O, T]) shed(share int) {
 	target := s.cfg.Budget / 4 * 3
 	for level := s.cfg.Budget; s.bytes > target && level > share; {
 		level = max(level/8*7, share)
-		for _, p := range s.partitions {
+		for p := range s.partitions {
 			s.shedPartition(p, level)
 		}
 	}

@@ -25,7 +25,7 @@ type Config struct {
 // Scheduler holds a slot's unfinished records.
 type Scheduler[O, T any] struct {
 	cfg         Config
-	partitions  []*Partition[O, T]
+	partitions  map[*Partition[O, T]]bool
 	ready       queue[*lane[O, T]] // in turn; a listed lane may have ceased to be runnable
 	retrying    []*lane[O, T]      // by retryAt
 	bytes       int
@@ -34,10 +34,9 @@ type Scheduler[O, T any] struct {
 }
 
 // New returns an empty scheduler.
-func New[O, T any](cfg Config) *Scheduler[O, T] { return &Scheduler[O, T]{cfg: cfg} }
-
-// Bytes is the size of all unfinished records.
-func (s *Scheduler[O, T]) Bytes() int { return s.bytes }
+func New[O, T any](cfg Config) *Scheduler[O, T] {
+	return &Scheduler[O, T]{cfg: cfg, partitions: map[*Partition[O, T]]bool{}}
+}
 
 // Finished counts the records that have ever finished.
 func (s *Scheduler[O, T]) Finished() uint64 { return s.finished }
@@ -46,14 +45,14 @@ func (s *Scheduler[O, T]) Finished() uint64 { return s.finished }
 func (s *Scheduler[O, T]) Add(owner O) *Partition[O, T] {
 	p := &Partition[O, T]{Owner: owner, held: true}
 	p.lane.partition = p
-	s.partitions = append(s.partitions, p)
+	s.partitions[p] = true
 	return p
 }
 
 // Remove forgets a partition. Its job, if any, still needs its Finish.
 func (s *Scheduler[O, T]) Remove(p *Partition[O, T]) {
 	s.Reset(p, p.Commit())
-	s.partitions = slices.DeleteFunc(s.partitions, func(other *Partition[O, T]) bool { return other == p })
+	delete(s.partitions, p)
 }
 
 // Reset throws the partition's records away and goes on from start, in a new
