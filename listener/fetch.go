@@ -14,7 +14,7 @@ const (
 	recordOverhead = 200
 	headerOverhead = 40
 	// recordsPerSlab bounds the records that one kept record pins.
-	recordsPerSlab = 128
+	recordsPerSlab = 127
 
 	restartDelay = 5 * time.Millisecond
 	refetchDelay = time.Second
@@ -98,8 +98,8 @@ func (s *slot) planFlow() (halt []seek.TopicPartition, start positions) {
 	return halt, start
 }
 
-// accept hands fetched records to the scheduler.
-func (s *slot) accept(fetches []client.Fetch) {
+// Fetched implements client.Owner. It hands records to the scheduler.
+func (s *slot) Fetched(fetches []client.Fetch) {
 	var unwanted, outOfRange []seek.TopicPartition
 	for i := range fetches {
 		f := &fetches[i]
@@ -127,9 +127,15 @@ func (s *slot) accept(fetches []client.Fetch) {
 }
 
 func (s *slot) acceptFetch(p *partition, f *client.Fetch) {
+	keep := client.NewKeeper(f.Messages)
+	s.run.fetched.Add(int64(keep.Expected() + len(f.Messages)*recordOverhead))
 	slabs := make([][]Record, 0, 16)
 	for messages := range slices.Chunk(f.Messages, recordsPerSlab) {
-		slabs = append(slabs, p.source.records(messages))
+		slab := p.source.records(messages, &keep)
+		if slabs = append(slabs, slab); len(slab) < len(messages) {
+			f.Messages, f.End, f.Err = f.Messages[:(len(slabs)-1)*recordsPerSlab+len(slab)], -1, client.BadHeaders()
+			break
+		}
 	}
 
 	s.mu.Lock()
@@ -156,29 +162,35 @@ func (s *slot) acceptFetch(p *partition, f *client.Fetch) {
 	s.progressed()
 }
 
-// records builds one slab, which keeps allocations far below one a record.
-func (from *source) records(messages []client.Message) []Record {
+// records builds one slab, which keeps allocations far below one a record. It
+// ends before a record whose headers are malformed.
+func (from *source) records(messages []client.Message, keep *client.Keeper) []Record {
 	headerCount := 0
 	for i := range messages {
-		headerCount += len(messages[i].Headers)
+		headerCount += messages[i].Headers.Count
 	}
 	tp := from.partition.tp
 	records, headers := make([]Record, len(messages)), make(Headers, headerCount)
 	for i := range messages {
 		m, r := &messages[i], &records[i]
 		size := len(m.Key) + len(m.Value)
-		if n := len(m.Headers); n > 0 {
+		if n := m.Headers.Count; n > 0 {
 			r.Headers, headers = headers[:n:n], headers[n:]
-			for j, h := range m.Headers {
-				r.Headers[j] = Header(h)
+			kept := keep.Headers(m.Headers)
+			for j := range r.Headers {
+				h := &r.Headers[j]
+				var ok bool
+				if h.Key, h.Value, ok = kept.Next(); !ok {
+					return records[:i]
+				}
 				size += len(h.Key) + len(h.Value) + headerOverhead
 			}
 		}
 		if m.Timestamp >= 0 {
 			r.Timestamp = time.UnixMilli(m.Timestamp)
 		}
-		r.Topic, r.Partition, r.Offset, r.Key, r.Value = tp.Topic, tp.Partition, m.Offset, m.Key, m.Value
-		r.source, r.offset, r.size = from, m.Offset, int32(size)
+		r.Topic, r.Partition, r.Offset, r.Key, r.Value = tp.Topic, tp.Partition, m.Offset, keep.Bytes(m.Key), keep.Bytes(m.Value)
+		r.Attempt, r.source, r.offset, r.size = 1, from, m.Offset, int32(size)
 	}
 	return records
 }

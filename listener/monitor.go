@@ -18,12 +18,14 @@ func (r *run) monitor() {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	var idle idleClock
+	var spare headroom
 	for {
 		select {
 		case <-r.active.Done():
 			return
 		case <-ticker.C:
 		}
+		spare.observe(int(r.fetched.Swap(0)), r.cfg.headroomBytes())
 		now, busy := time.Now(), false
 		for _, s := range r.slots {
 			busy = s.tick(now) || busy

@@ -27,6 +27,7 @@ type run struct {
 	events    *reporter
 	slots     []*slot
 	origins   origins
+	fetched   atomic.Int64 // bytes, since the monitor last looked
 
 	base     context.Context // never ends
 	active   context.Context // ends when the stop begins

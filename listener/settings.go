@@ -49,8 +49,13 @@ func (p *plan) adoptSettings() {
 // prefetchBytes is the part of a slot's budget that librdkafka holds.
 func (p *plan) prefetchBytes() int { return min(p.BufferBytes/p.Concurrency/4, 16<<20) }
 
-// heldBytes is the rest.
-func (p *plan) heldBytes() int { return p.BufferBytes/p.Concurrency - p.prefetchBytes() }
+// headroomBytes is the part of the container's budget that is its [headroom].
+func (p *plan) headroomBytes() int { return min(p.BufferBytes/8, maxHeadroom) }
+
+// heldBytes is the part of a slot's budget that is left for unfinished records.
+func (p *plan) heldBytes() int {
+	return (p.BufferBytes-p.headroomBytes())/p.Concurrency - p.prefetchBytes()
+}
 
 func (p *plan) defaultSettings() {
 	s := p.settings

@@ -113,9 +113,7 @@ func (s *slot) consume() {
 	stopping, prepared := s.run.active.Done(), s.run.prepared
 	for !closed(stopping) {
 		room, retry := s.steer()
-		fetches, more := s.client.Read(room)
-		s.accept(fetches)
-		if more {
+		if more := s.client.Read(room); more {
 			continue
 		}
 		var again <-chan time.Time

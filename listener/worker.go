@@ -162,7 +162,9 @@ func (w *worker) handleRecords() error {
 	handler := w.slot.cfg.handler
 	for it := w.job.Next(); it != nil; it = w.job.Next() {
 		w.last.Offset, w.last.Failures = it.Offset, it.Failures
-		it.Value.Attempt = int(it.Failures) + 1
+		if it.Failures > 0 { // a write would pull the record from the core that built it
+			it.Value.Attempt = int(it.Failures) + 1
+		}
 		if err := handler.Handle(w.ctx, it.Value); err != nil {
 			return err
 		}

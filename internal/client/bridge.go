@@ -36,21 +36,12 @@ extern int rd_kafka_message_headers(const sb_message *m, void **headers);
 extern int rd_kafka_header_get_all(const void *headers, size_t i, const char **name, const void **value, size_t *size);
 extern const char *rd_kafka_topic_name(const void *topic);
 
-enum { SB_BATCH = 1024, SB_NO_HEADERS = -156, SB_NO_MEMORY = -194 };
+enum { SB_BATCH = 1024, SB_NO_HEADERS = -156 };
 
-typedef struct {
-	const char *name;
-	size_t name_len;
-	const void *value;
-	size_t value_len;
-} sb_header;
-
-// What a message's struct does not show.
+// What a message's public struct does not show.
 typedef struct {
 	int64_t timestamp;
 	int32_t epoch;
-	int32_t header_count;
-	int header_err;
 	int32_t wire_len; // if not 0, the headers are the bytes that follow the value
 } sb_detail;
 
@@ -67,6 +58,7 @@ typedef struct {
 // pointer is not exactly there, as with a null value or another layout, the parser does the job.
 static int32_t sb_wire_headers(const sb_message *m) {
 	const sb_private *p = (const sb_private *)m;
+	__builtin_prefetch(p->wire); // read soon, and last written by another core
 	return m->value && p->wire == (const char *)m->value + m->value_len && p->wire_len > 0 ? p->wire_len : 0;
 }
 
@@ -74,47 +66,37 @@ typedef struct {
 	size_t count;
 	sb_message *messages[SB_BATCH];
 	sb_detail details[SB_BATCH];
-	sb_header *headers; // of all messages, in order
-	size_t header_count, header_cap;
 } sb_batch;
-
-static int sb_list_headers(sb_batch *b, const sb_message *m, sb_detail *d) {
-	void *headers;
-	int err = rd_kafka_message_headers(m, &headers);
-	if (err) return err == SB_NO_HEADERS ? 0 : err;
-	for (sb_header h; !rd_kafka_header_get_all(headers, d->header_count, &h.name, &h.value, &h.value_len); d->header_count++) {
-		if (b->header_count == b->header_cap) {
-			size_t cap = b->header_cap * 2 + SB_BATCH;
-			sb_header *grown = realloc(b->headers, cap * sizeof h);
-			if (!grown) return SB_NO_MEMORY;
-			b->headers = grown;
-			b->header_cap = cap;
-		}
-		h.name_len = strlen(h.name);
-		b->headers[b->header_count++] = h;
-	}
-	return 0;
-}
 
 static void sb_take(void *queue, sb_batch *b) {
 	ssize_t n = rd_kafka_consume_batch_queue(queue, 0, b->messages, SB_BATCH);
 	b->count = n > 0 ? n : 0;
-	b->header_count = 0;
 	for (size_t i = 0; i < b->count; i++) {
 		const sb_message *m = b->messages[i];
-		sb_detail *d = &b->details[i];
-		*d = (sb_detail){0};
-		if (m->err) continue;
-		d->timestamp = rd_kafka_message_timestamp(m, NULL);
-		d->epoch = rd_kafka_message_leader_epoch(m);
-		d->wire_len = sb_wire_headers(m);
-		if (!d->wire_len) d->header_err = sb_list_headers(b, m, d);
+		if (!m->err) b->details[i] = (sb_detail){rd_kafka_message_timestamp(m, NULL), rd_kafka_message_leader_epoch(m), sb_wire_headers(m)};
 	}
 }
 
 static void sb_release(sb_batch *b) {
 	for (size_t i = 0; i < b->count; i++) rd_kafka_message_destroy(b->messages[i]);
 	b->count = 0;
+}
+
+typedef struct {
+	int err;
+	const char *name;
+	size_t name_len;
+	const void *value;
+	size_t value_len;
+} sb_header;
+
+// Past the last header, err is SB_NO_HEADERS.
+static sb_header sb_header_at(const sb_message *m, size_t i) {
+	sb_header h = {0};
+	void *headers;
+	if (!(h.err = rd_kafka_message_headers(m, &headers)) && !(h.err = rd_kafka_header_get_all(headers, i, &h.name, &h.value, &h.value_len)))
+		h.name_len = strlen(h.name);
+	return h;
 }
 
 static void sb_notify(void *queue, int fd) { rd_kafka_queue_io_event_enable(queue, fd, "!", 1); }
@@ -208,57 +190,52 @@ func (r *batchReader) attach(tps []seek.TopicPartition) {
 	}
 }
 
-func (r *batchReader) read(poll func() kafka.Event, room bool) ([]Fetch, bool) {
+func (r *batchReader) read(poll func() kafka.Event, room bool, owner Owner) (more bool) {
 	// Attached partitions never reach Poll, so this serves events until there are none.
-	poll()
-	r.out.reset()
-	if !room {
-		return nil, false
+	if poll(); !room {
+		return false
 	}
 	C.sb_take(r.records, r.batch)
 	count := int(r.batch.count)
 	if count == 0 {
-		return nil, false
+		return false
 	}
 	defer C.sb_release(r.batch)
-
-	headers := unsafe.Slice(r.batch.headers, r.batch.header_count)
-	r.out.expect(r.size(headers))
 	var last *C.sb_message
 	for i, m := range r.batch.messages[:count] {
 		if last == nil || m.topic != last.topic || m.partition != last.partition {
 			r.out.begin(seek.TopicPartition{Topic: topicName(m.topic), Partition: int32(m.partition)})
 		}
 		last = m
-		detail := &r.batch.details[i]
-		own := headers[:detail.header_count]
-		headers = headers[detail.header_count:]
-		switch {
-		case m.err != 0:
+		if m.err != 0 {
 			r.out.interrupt(int64(m.offset), kafka.NewError(kafka.ErrorCode(m.err), string(view(m.value, m.value_len)), false))
-		case detail.header_err != 0:
-			r.out.interrupt(int64(m.offset), unreadableHeaders(kafka.ErrorCode(detail.header_err)))
-		case detail.wire_len > 0 && !r.out.wireHeaders(view(unsafe.Add(m.value, m.value_len), C.size_t(detail.wire_len))):
-			r.out.interrupt(int64(m.offset), unreadableHeaders(kafka.ErrBadMsg))
-		default:
-			for _, h := range own {
-				r.out.header(view(unsafe.Pointer(h.name), h.name_len), view(h.value, h.value_len))
-			}
-			r.out.message(int64(m.offset), int32(detail.epoch), int64(detail.timestamp), view(m.key, m.key_len), view(m.value, m.value_len))
+			continue
 		}
+		detail := &r.batch.details[i]
+		headers, ok := headersOf(m, detail)
+		if !ok {
+			r.out.interrupt(int64(m.offset), BadHeaders())
+			continue
+		}
+		out := r.out.message()
+		out.Offset, out.Timestamp, out.Epoch = int64(m.offset), int64(detail.timestamp), int32(detail.epoch)
+		out.Key, out.Value, out.Headers = view(m.key, m.key_len), view(m.value, m.value_len), headers
 	}
-	return r.out.finish(), count == C.SB_BATCH
+	r.out.lend(owner)
+	return count == C.SB_BATCH
 }
 
-func (r *batchReader) size(headers []C.sb_header) int {
-	var size C.size_t
-	for i, m := range r.batch.messages[:r.batch.count] {
-		size += m.key_len + m.value_len + C.size_t(r.batch.details[i].wire_len)
+func headersOf(m *C.sb_message, detail *C.sb_detail) (headers WireHeaders, ok bool) {
+	if detail.wire_len > 0 {
+		return wireHeaders(view(unsafe.Add(m.value, m.value_len), C.size_t(detail.wire_len)))
 	}
-	for _, h := range headers {
-		size += h.name_len + h.value_len
+	for {
+		h := C.sb_header_at(m, C.size_t(headers.Count))
+		if h.err != 0 {
+			return headers, h.err == C.SB_NO_HEADERS
+		}
+		headers.add(view(unsafe.Pointer(h.name), h.name_len), view(h.value, h.value_len))
 	}
-	return int(size)
 }
 
 // close must precede the client's Close, which waits for every queue handle.
@@ -267,14 +244,9 @@ func (r *batchReader) close() {
 		C.sb_notify(queue, -1)
 		C.rd_kafka_queue_destroy(queue)
 	}
-	C.free(unsafe.Pointer(r.batch.headers))
 	C.free(unsafe.Pointer(r.batch))
 	_ = r.bell.Close()
 	<-r.rung
-}
-
-func unreadableHeaders(code kafka.ErrorCode) kafka.Error {
-	return kafka.NewError(code, "the record's headers cannot be read", false)
 }
 
 func topicName(topic unsafe.Pointer) string {

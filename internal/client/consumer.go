@@ -17,6 +17,8 @@ import (
 type Owner interface {
 	// Assigned reports new partitions. They are halted until Start.
 	Assigned(tps []seek.TopicPartition)
+	// Fetched lends records, for the time of the call.
+	Fetched(fetches []Fetch)
 	// Revoked hands the partitions over when it returns.
 	Revoked(tps []seek.TopicPartition, lost bool)
 	// Failed reports an error of the client's. It gives up only on a fatal one.
@@ -40,7 +42,7 @@ type reader interface {
 	// attach routes the partitions' records to this reader.
 	attach(tps []seek.TopicPartition)
 	// read calls poll, which serves events until it meets one for the reader.
-	read(poll func() kafka.Event, room bool) (fetches []Fetch, more bool)
+	read(poll func() kafka.Event, room bool, owner Owner) (more bool)
 	close()
 }
 
@@ -117,9 +119,9 @@ func (c *Consumer) Subscribe(topics []string) error {
 
 // Read serves the client's events and, if there is room, takes the records that
 // are there. It never waits for any. With more, call it again without a Wake.
-func (c *Consumer) Read(room bool) (fetches []Fetch, more bool) {
+func (c *Consumer) Read(room bool) (more bool) {
 	c.announceEmptyAssignment()
-	return c.reader.read(c.poll, room)
+	return c.reader.read(c.poll, room, c.cfg.Owner)
 }
 
 func (c *Consumer) poll() kafka.Event {

@@ -42,22 +42,22 @@ func newPollReader(c *Consumer, wake func()) *pollReader {
 
 func (r *pollReader) attach([]seek.TopicPartition) {}
 
-func (r *pollReader) read(poll func() kafka.Event, room bool) ([]Fetch, bool) {
-	r.out.reset()
+func (r *pollReader) read(poll func() kafka.Event, room bool, owner Owner) (more bool) {
+	defer r.out.lend(owner)
 	if room {
 		r.overdraft = 0
 		r.consumer.throttle(false)
 		for range pollBatch {
 			if r.take(poll()) == 0 {
-				return r.out.finish(), false
+				return false
 			}
 		}
-		return r.out.finish(), true
+		return true
 	}
 	// Events share a queue with records, and must be served even when full.
 	r.overdraft += r.take(poll())
 	r.consumer.throttle(r.overdraft > maxOverdraft)
-	return r.out.finish(), false
+	return false
 }
 
 // take collects one event and returns roughly its size, or 0 if there was none.
@@ -66,14 +66,14 @@ func (r *pollReader) take(event kafka.Event) int {
 	switch e := event.(type) {
 	case *kafka.Message:
 		r.out.begin(partitionOf(e.TopicPartition))
-		for _, h := range e.Headers {
-			r.out.header([]byte(h.Key), h.Value)
-		}
-		timestamp := int64(-1)
+		m := r.out.message()
+		*m = Message{Offset: int64(e.TopicPartition.Offset), Timestamp: -1, Epoch: epochOf(e.TopicPartition), Key: e.Key, Value: e.Value}
 		if !e.Timestamp.IsZero() {
-			timestamp = e.Timestamp.UnixMilli()
+			m.Timestamp = e.Timestamp.UnixMilli()
 		}
-		r.out.message(int64(e.TopicPartition.Offset), epochOf(e.TopicPartition), timestamp, e.Key, e.Value)
+		for _, h := range e.Headers {
+			m.Headers.add([]byte(h.Key), h.Value)
+		}
 		return overhead + len(e.Key) + len(e.Value)
 	case kafka.PartitionEOF:
 		r.out.begin(partitionOf(kafka.TopicPartition(e)))
