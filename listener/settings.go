@@ -78,10 +78,10 @@ func (p *plan) defaultSettings() {
 	s.Default("queued.min.messages", strconv.Itoa(min(prefetch/2/queuedRecordCost, maxQueuedRecords)))
 	// A consumer uses message.max.bytes only as a floor under fetch.max.bytes.
 	// A record larger than a fetch arrives all the same.
-	fetch := s.Int("fetch.max.bytes", max(prefetch/8, 1<<10))
+	fetch := s.Int("fetch.max.bytes", max(prefetch/4, 1<<10))
 	s.Default("fetch.max.bytes", strconv.Itoa(fetch))
 	s["message.max.bytes"] = strconv.Itoa(max(min(fetch, s.Int("message.max.bytes", 1_000_000)), 1000))
-	s.Default("max.partition.fetch.bytes", strconv.Itoa(max(min(fetch/2, 1<<20), 1)))
+	s.Default("max.partition.fetch.bytes", strconv.Itoa(max(min(fetch/4, 1<<20), 1)))
 }
 
 func (p *plan) slotSettings(index int) client.Settings {

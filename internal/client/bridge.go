@@ -28,6 +28,11 @@ extern void *rd_kafka_queue_get_partition(void *rk, const char *topic, int32_t p
 extern void rd_kafka_queue_forward(void *from, void *to);
 extern void rd_kafka_queue_io_event_enable(void *queue, int fd, const void *payload, size_t size);
 extern void rd_kafka_queue_destroy(void *queue);
+extern int rd_kafka_set_log_queue(void *rk, void *queue);
+extern void *rd_kafka_queue_poll(void *queue, int timeout_ms);
+extern int rd_kafka_event_log(void *event, const char **tag, const char **text, int *level);
+extern void rd_kafka_event_destroy(void *event);
+extern const char *rd_kafka_name(const void *rk);
 extern ssize_t rd_kafka_consume_batch_queue(void *queue, int timeout_ms, sb_message **messages, size_t size);
 extern void rd_kafka_message_destroy(sb_message *m);
 extern int64_t rd_kafka_message_timestamp(const sb_message *m, int *type);
@@ -134,7 +139,7 @@ func nativeHandle(client any) (unsafe.Pointer, error) {
 	handle := reflect.ValueOf(client).Elem().FieldByName("handle")
 	if handle.Kind() == reflect.Struct {
 		rk := handle.FieldByName("rk")
-		if rk.Kind() == reflect.Pointer && !rk.IsNil() && rk.Type().Elem().Name() == "_Ctype_struct_rd_kafka_s" {
+		if rk.Kind() == reflect.Pointer && rk.Type().Elem().Name() == "_Ctype_struct_rd_kafka_s" {
 			return rk.UnsafePointer(), nil
 		}
 	}
@@ -146,13 +151,16 @@ type batchReader struct {
 	rk      unsafe.Pointer
 	records unsafe.Pointer // the private queue
 	events  unsafe.Pointer // the queue behind Poll
+	logs    unsafe.Pointer
 	batch   *C.sb_batch
 	bell    *os.File // librdkafka writes here when a queue stops being empty
 	rung    chan struct{}
 	out     collector
 }
 
-func newBatchReader(rk unsafe.Pointer, wake func()) (*batchReader, error) {
+// newBatchReader also takes over the log, which needs log.queue=true. The client's
+// own log goroutine polls in C, and so keeps Go's scheduler busy even when idle.
+func newBatchReader(rk unsafe.Pointer, wake func(), log func(kafka.LogEvent)) (*batchReader, error) {
 	heard, bell, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -161,22 +169,39 @@ func newBatchReader(rk unsafe.Pointer, wake func()) (*batchReader, error) {
 		rk:      rk,
 		records: C.rd_kafka_queue_new(rk),
 		events:  C.rd_kafka_queue_get_consumer(rk),
+		logs:    C.rd_kafka_queue_new(rk),
 		batch:   (*C.sb_batch)(C.calloc(1, C.sizeof_sb_batch)),
 		bell:    bell,
 		rung:    make(chan struct{}),
 	}
-	C.sb_notify(r.records, C.int(bell.Fd()))
-	C.sb_notify(r.events, C.int(bell.Fd()))
+	C.rd_kafka_set_log_queue(rk, r.logs)
+	for _, queue := range r.queues() {
+		C.sb_notify(queue, C.int(bell.Fd()))
+	}
 	go func() {
 		defer close(r.rung)
 		defer func() { _ = heard.Close() }()
-		for rings := make([]byte, 64); ; wake() {
-			if _, err := heard.Read(rings); err != nil {
-				return
-			}
+		var err error
+		for rings := make([]byte, 64); err == nil; _, err = heard.Read(rings) {
+			wake()
+			r.readLog(log)
 		}
+		r.readLog(log)
 	}()
 	return r, nil
+}
+
+func (r *batchReader) queues() []unsafe.Pointer { return []unsafe.Pointer{r.records, r.events, r.logs} }
+
+func (r *batchReader) readLog(log func(kafka.LogEvent)) {
+	for event := C.rd_kafka_queue_poll(r.logs, 0); event != nil; event = C.rd_kafka_queue_poll(r.logs, 0) {
+		var tag, text *C.char
+		var level C.int
+		if C.rd_kafka_event_log(event, &tag, &text, &level) == 0 {
+			log(kafka.LogEvent{Name: C.GoString(C.rd_kafka_name(r.rk)), Tag: C.GoString(tag), Message: C.GoString(text), Level: int(level)})
+		}
+		C.rd_kafka_event_destroy(event)
+	}
 }
 
 func (r *batchReader) attach(tps []seek.TopicPartition) {
@@ -240,13 +265,15 @@ func headersOf(m *C.sb_message, detail *C.sb_detail) (headers WireHeaders, ok bo
 
 // close must precede the client's Close, which waits for every queue handle.
 func (r *batchReader) close() {
-	for _, queue := range []unsafe.Pointer{r.records, r.events} {
+	for _, queue := range r.queues() {
 		C.sb_notify(queue, -1)
+	}
+	_ = r.bell.Close()
+	<-r.rung
+	for _, queue := range r.queues() {
 		C.rd_kafka_queue_destroy(queue)
 	}
 	C.free(unsafe.Pointer(r.batch))
-	_ = r.bell.Close()
-	<-r.rung
 }
 
 func topicName(topic unsafe.Pointer) string {

@@ -87,6 +87,13 @@ func NewConsumer(cfg ConsumerConfig) (*Consumer, error) {
 	conf["enable.partition.eof"] = true
 	// The other policies jump over a gap with no more than a log line.
 	conf["auto.offset.reset"] = "error"
+	var layout any = &kafka.Consumer{}
+	if cfg.UsePoll {
+		layout = &struct{}{}
+	}
+	if _, c.fallback = nativeHandle(layout); c.fallback != nil {
+		c.followLogs(conf)
+	}
 	var err error
 	if c.kafka, err = kafka.NewConsumer(&conf); err != nil {
 		c.stopLogs()
@@ -94,13 +101,9 @@ func NewConsumer(cfg ConsumerConfig) (*Consumer, error) {
 	}
 	c.life, c.end = context.WithCancel(context.Background())
 
-	rk, err := nativeHandle(c.kafka)
-	if cfg.UsePoll {
-		rk, err = nativeHandle(&struct{}{})
-	}
-	if c.fallback = err; err != nil {
+	if rk, _ := nativeHandle(c.kafka); c.fallback != nil {
 		c.reader = newPollReader(c, cfg.Wake)
-	} else if c.reader, err = newBatchReader(rk, cfg.Wake); err != nil {
+	} else if c.reader, err = newBatchReader(rk, cfg.Wake, c.logLine); err != nil {
 		err = errors.Join(err, c.kafka.Close())
 		c.stopLogs()
 		return nil, fmt.Errorf("create the Kafka consumer: %w", err)

@@ -26,11 +26,10 @@ func Logger(log *zap.Logger) *zap.Logger {
 // diagnostics is what a client has to say, without its secrets: its log lines,
 // and the likely reason why its calls wait.
 type diagnostics struct {
-	redact redactor
-	log    *zap.Logger
-	latest atomic.Pointer[problem]
-	lines  chan kafka.LogEvent
-	logged chan struct{}
+	redact   redactor
+	log      *zap.Logger
+	latest   atomic.Pointer[problem]
+	stopLogs func() // once the client is closed, or could not be created
 }
 
 type problem struct {
@@ -38,26 +37,33 @@ type problem struct {
 	at  time.Time
 }
 
-// newDiagnostics returns the configuration to create the client from. Call
-// stopLogs once that client is closed, or could not be created.
+// newDiagnostics also returns the configuration to create the client from.
 func newDiagnostics(s Settings, log *zap.Logger) (*diagnostics, kafka.ConfigMap) {
-	d := &diagnostics{redact: redactor{settings: s}, log: log, lines: make(chan kafka.LogEvent, 64), logged: make(chan struct{})}
-	conf := kafka.ConfigMap{"go.logs.channel.enable": true, "go.logs.channel": d.lines}
+	conf := kafka.ConfigMap{"log.queue": true}
 	for key, value := range s {
 		conf[key] = value
 	}
-	go func() {
-		defer close(d.logged)
-		for line := range d.lines {
-			log.Log(logLevel(line.Level), d.redact.text(line.Message), zap.String("client", line.Name), zap.String("tag", line.Tag))
-		}
-	}()
-	return d, conf
+	return &diagnostics{redact: redactor{settings: s}, log: log, stopLogs: func() {}}, conf
 }
 
-func (d *diagnostics) stopLogs() {
-	close(d.lines)
-	<-d.logged
+// followLogs takes the log through the client's public channel.
+func (d *diagnostics) followLogs(conf kafka.ConfigMap) {
+	lines, logged := make(chan kafka.LogEvent, 64), make(chan struct{})
+	conf["go.logs.channel.enable"], conf["go.logs.channel"] = true, lines
+	go func() {
+		defer close(logged)
+		for line := range lines {
+			d.logLine(line)
+		}
+	}()
+	d.stopLogs = func() {
+		close(lines)
+		<-logged
+	}
+}
+
+func (d *diagnostics) logLine(line kafka.LogEvent) {
+	d.log.Log(logLevel(line.Level), d.redact.text(line.Message), zap.String("client", line.Name), zap.String("tag", line.Tag))
 }
 
 func logLevel(syslog int) zapcore.Level {

@@ -62,6 +62,7 @@ func NewProducer(cfg ProducerConfig) (*Producer, error) {
 	conf["go.events.channel.size"] = 1024
 	conf["go.produce.channel.size"] = 0
 	conf["go.delivery.report.fields"] = "none"
+	p.followLogs(conf)
 	var err error
 	if p.kafka, err = kafka.NewProducer(&conf); err != nil {
 		p.stopLogs()
