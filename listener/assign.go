@@ -117,7 +117,7 @@ func (a *arrival) announce() error {
 	done := s.takeTurn(ctx, func() { err = a.callHooks(ctx) })
 	s.mu.Unlock()
 	<-done
-	if _, fatal := errors.AsType[*fatalError](err); fatal {
+	if _, fatal := errors.AsType[*FatalError](err); fatal {
 		s.run.stop(StopHandler, err)
 		return backoff.Permanent(err)
 	}
@@ -142,7 +142,7 @@ func (a *arrival) callHooks(ctx context.Context) error {
 
 	for ; a.told < len(s.cfg.aware); a.told++ {
 		aware, undo := s.cfg.aware[a.told], &undoLog{slot: s, before: map[*partition]offsets.Position{}}
-		err := guard(func() error {
+		err := Guard(func() error {
 			return aware.OnPartitionsAssigned(context.WithValue(ctx, undoKey{}, undo), s.positions(parts), callback{s})
 		})
 		if err != nil {

@@ -50,6 +50,9 @@ const (
 
 	// EventCommitFailed has the Partitions and Err. The commit is retried.
 	EventCommitFailed EventKind = "commit failed"
+	// EventSendFailed has one partition and the Err of a dead letter, or of other
+	// work that holds a commit. It is being tried again.
+	EventSendFailed EventKind = "send failed"
 	// EventAuthFailed has the Err with which a broker refused credentials or access. The client retries.
 	EventAuthFailed EventKind = "auth failed"
 	// EventTopicMissing has an Err that names what is being waited for.

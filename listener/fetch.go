@@ -145,7 +145,7 @@ func (s *slot) acceptFetch(p *partition, f *client.Fetch) {
 	}
 	for i := range f.Messages {
 		r := &slabs[i/recordsPerSlab][i%recordsPerSlab]
-		s.sched.Push(p.Partition, item{Value: r, Offset: r.offset, Size: r.size}, f.Messages[i].Epoch)
+		s.sched.Push(p.Partition, item{Value: r, Offset: r.offset, Size: r.size()}, f.Messages[i].Epoch)
 	}
 	p.worked = p.worked || len(f.Messages) > 0
 	if p.caughtUp = f.End >= 0; p.caughtUp {
@@ -190,7 +190,10 @@ func (from *source) records(messages []client.Message, keep *client.Keeper) []Re
 			r.Timestamp = time.UnixMilli(m.Timestamp)
 		}
 		r.Topic, r.Partition, r.Offset, r.Key, r.Value = tp.Topic, tp.Partition, m.Offset, keep.Bytes(m.Key), keep.Bytes(m.Value)
-		r.Attempt, r.source, r.offset, r.size = 1, from, m.Offset, int32(size)
+		r.Attempt, r.source, r.offset, r.packed = 1, from, m.Offset, uint32(size)
+		if m.LogAppendTime {
+			r.packed |= logAppendTime
+		}
 	}
 	return records
 }

@@ -18,8 +18,8 @@ import (
 // partition is lost or the drain timeout passes, not when a stop begins.
 //
 // A handler that is also a [seek.Aware] receives the hooks. One that wraps
-// others should have the method Unwrap, returning a Handler, a []Handler or a
-// [BatchHandler], and should not forward hooks: the container finds each layer.
+// others should have the method Unwrap, returning a Handler, a [BatchHandler] or
+// a slice of either, and should not forward hooks: the container finds each layer.
 type Handler interface {
 	Handle(ctx context.Context, r *Record) error
 }
@@ -32,8 +32,8 @@ func (f HandlerFunc) Handle(ctx context.Context, r *Record) error { return f(ctx
 
 // BatchHandler is a [Handler] for many records at once. A batch is never empty
 // and may span partitions, each in offset order; the slice is the handler's to
-// keep. After an error, every record that was not acked is delivered again,
-// each partition's in a batch of their own.
+// keep. After an error, every record that was not acked, or named as done by a
+// [BatchError], is delivered again, each partition's in a batch of their own.
 type BatchHandler interface {
 	HandleBatch(ctx context.Context, rs []*Record) error
 }
@@ -84,6 +84,10 @@ func (l *layers) walk(layer any) {
 	case interface{ Unwrap() BatchHandler }:
 		l.walk(wrapper.Unwrap())
 	case interface{ Unwrap() []Handler }:
+		for _, inner := range wrapper.Unwrap() {
+			l.walk(inner)
+		}
+	case interface{ Unwrap() []BatchHandler }:
 		for _, inner := range wrapper.Unwrap() {
 			l.walk(inner)
 		}

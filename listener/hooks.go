@@ -67,7 +67,7 @@ func (s *slot) reportHookStall(now time.Time) {
 // tellAll calls a hook that has no result on every receiver.
 func (s *slot) tellAll(hook string, call func(seek.Aware)) {
 	for _, aware := range s.cfg.aware {
-		if err := guard(func() error { call(aware); return nil }); err != nil {
+		if err := Guard(func() error { call(aware); return nil }); err != nil {
 			s.hookFailed(fmt.Errorf("%T.%s: %w", aware, hook, err))
 		}
 	}

@@ -4,27 +4,34 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 )
 
 // Again is the outcome that asks for the record, or the batch, again after d.
 // It is Spring's nack. The wait holds the partition, but no worker and no other
 // partition. The cause may be nil.
-func Again(d time.Duration, cause error) error { return &againError{delay: d, cause: cause} }
+func Again(d time.Duration, cause error) error { return &AgainError{Delay: d, Cause: cause} }
 
-type againError struct {
-	delay time.Duration
-	cause error
+// NotYet is Again for a record whose time has not come. It is no attempt, and
+// its wait is no stall.
+func NotYet(d time.Duration) error { return &AgainError{Delay: d, NoAttempt: true} }
+
+// AgainError is what [Again] and [NotYet] return.
+type AgainError struct {
+	Delay     time.Duration
+	Cause     error
+	NoAttempt bool
 }
 
-func (e *againError) Error() string {
-	if e.cause == nil {
-		return fmt.Sprintf("again in %v", e.delay)
+func (e *AgainError) Error() string {
+	if e.Cause == nil {
+		return fmt.Sprintf("again in %v", e.Delay)
 	}
-	return fmt.Sprintf("again in %v: %v", e.delay, e.cause)
+	return fmt.Sprintf("again in %v: %v", e.Delay, e.Cause)
 }
 
-func (e *againError) Unwrap() error { return e.cause }
+func (e *AgainError) Unwrap() error { return e.Cause }
 
 // Fatal is the outcome that stops the container, whose Run then returns an
 // error that wraps cause. The record is not committed. Unlike other outcomes it
@@ -33,13 +40,39 @@ func Fatal(cause error) error {
 	if cause == nil {
 		cause = errors.New("no cause given")
 	}
-	return &fatalError{cause}
+	return &FatalError{cause}
 }
 
-type fatalError struct{ cause error }
+// FatalError is what [Fatal] returns.
+type FatalError struct{ Cause error }
 
-func (e *fatalError) Error() string { return "fatal: " + e.cause.Error() }
-func (e *fatalError) Unwrap() error { return e.cause }
+func (e *FatalError) Error() string { return fmt.Sprintf("fatal: %v", e.Cause) }
+func (e *FatalError) Unwrap() error { return e.Cause }
+
+// BatchError is a batch handler's error that says more than "it failed". Its
+// records are pointers from the batch.
+type BatchError struct {
+	// Failed is the record to blame, or nil if that is not known. Naming it says
+	// nothing about the others.
+	Failed *Record
+	// Done are the records that need no further delivery, as if the handler had
+	// returned nil for them. In the manual ack modes they still need their acks.
+	Done []*Record
+	// Err is the cause. It may be any outcome, such as [Again].
+	Err error
+}
+
+// FailedAt is the [BatchError] of a handler that works through rs in order: rs[i]
+// has failed, and those before it are done. If there is no rs[i], none is done.
+func FailedAt(rs []*Record, i int, cause error) error {
+	if i < 0 || i >= len(rs) {
+		return fmt.Errorf("a batch of %d has no record at index %d to blame for: %w", len(rs), i, &BatchError{Err: cause})
+	}
+	return &BatchError{Failed: rs[i], Done: slices.Clone(rs[:i]), Err: cause}
+}
+
+func (e *BatchError) Error() string { return fmt.Sprint(e.Err) }
+func (e *BatchError) Unwrap() error { return e.Err }
 
 // PanicError is a panic in a handler or a hook.
 type PanicError struct {
@@ -56,8 +89,9 @@ func (e *PanicError) Unwrap() error {
 	return err
 }
 
-// guard runs the user's code, and turns a panic into an error.
-func guard(fn func() error) (err error) {
+// Guard runs fn, and turns a panic into a [PanicError]. It is for wrappers that
+// need to see one; the container guards every handler itself.
+func Guard(fn func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = &PanicError{Value: value, Stack: debug.Stack()}

@@ -13,6 +13,7 @@ import (
 type (
 	scheduler = schedule.Scheduler[*partition, *Record]
 	job       = schedule.Job[*partition, *Record]
+	failure   = schedule.Failure[*Record]
 	item      = schedule.Item[*Record]
 )
 
@@ -35,6 +36,7 @@ type partition struct {
 	gone       bool // it is not ours to commit
 
 	paused bool
+	rerun  rerun
 	// cancelShared ends the hook or the batch that it shares with other partitions.
 	cancelShared context.CancelFunc
 
@@ -72,7 +74,7 @@ func (p *partition) mayRun() bool { return p.wanted() && p.claimed && !p.awaitsC
 func (p *partition) mayFetch() bool { return p.wanted() && !p.Full() && !p.fetchFailed }
 
 // flowing reports whether what the client delivers goes on from Next.
-func (p *partition) flowing() bool { return p.source != nil && p.source.generation == p.Generation() }
+func (p *partition) flowing() bool { return p.source != nil && p.source.current() }
 
 func (p *partition) commits() bool { return p.slot.cfg.Group != "" && p.positioned }
 
@@ -85,7 +87,9 @@ func (p *partition) uncommitted() bool {
 	return p.commits() && !p.gone && (p.committedGeneration != p.Generation() || p.unsaved())
 }
 
-func (p *partition) awaitsCommit() bool { return p.slot.cfg.AckMode == AckRecord && p.uncommitted() }
+func (p *partition) awaitsCommit() bool {
+	return p.slot.cfg.AckMode == AckRecord && (p.uncommitted() || p.Pinned())
+}
 
 func namesOf(parts []*partition) []seek.TopicPartition {
 	tps := make([]seek.TopicPartition, len(parts))

@@ -17,7 +17,7 @@ import (
 type Record struct {
 	Topic     string
 	Partition int32
-	size      int32 // here it fills padding
+	packed    uint32 // its size and logAppendTime; here they fill padding
 	Offset    int64
 	// Key and Value keep nil and empty apart. A nil Value is a tombstone.
 	Key, Value []byte
@@ -30,12 +30,52 @@ type Record struct {
 
 	source *source
 	offset int64 // safe from changes to Offset
+	locals *local
 }
+
+const logAppendTime = 1 << 31
+
+func (r *Record) size() int32 { return int32(r.packed &^ logAppendTime) }
 
 // source is the generation of a partition that a record was fetched in.
 type source struct {
 	partition  *partition
 	generation uint64
+}
+
+// current reports that no seek or hand-over has come since. The caller has the slot's lock.
+func (from *source) current() bool { return from.generation == from.partition.Generation() }
+
+// LogAppendTime reports that Timestamp is the broker's, not the sender's.
+func (r *Record) LogAppendTime() bool { return r.packed&logAppendTime != 0 }
+
+// Group returns the group that is reading the record, or "".
+func (r *Record) Group() string {
+	if r.source == nil {
+		return ""
+	}
+	return r.source.partition.slot.cfg.Group
+}
+
+// Superseded reports that a seek, a rebalance or a stop has overtaken the record,
+// so that its outcome will be ignored.
+func (r *Record) Superseded() bool {
+	return r.locked(func(*partition) bool { return !r.source.current() })
+}
+
+// Acked reports that the record needs no further delivery.
+func (r *Record) Acked() bool {
+	return r.locked(func(p *partition) bool { return r.source.current() && !p.Pending(r.source.generation, r.offset) })
+}
+
+func (r *Record) locked(holds func(*partition) bool) bool {
+	if r.source == nil {
+		return false
+	}
+	p := r.source.partition
+	p.slot.mu.Lock()
+	defer p.slot.mu.Unlock()
+	return holds(p)
 }
 
 // TopicPartition returns the record's partition, as seeks and pauses take it.

@@ -41,7 +41,7 @@ func newReporter(ctx context.Context, cfg *plan, log *zap.Logger, earlier *repor
 			<-earlier.delivered
 		}
 		for e := range queue {
-			if err := guard(func() error { cfg.OnEvent(ctx, e); return nil }); err != nil {
+			if err := Guard(func() error { cfg.OnEvent(ctx, e); return nil }); err != nil {
 				log.Error("OnEvent failed", errorFields(err)...)
 			}
 		}
@@ -122,7 +122,7 @@ func (e Event) level() zapcore.Level {
 	switch e.Kind {
 	case EventIdle, EventNoLongerIdle, EventPartitionIdle, EventPartitionNoLongerIdle:
 		return zap.DebugLevel
-	case EventStalled, EventRetentionGap, EventTruncated, EventAuthFailed, EventHookFailed:
+	case EventStalled, EventRetentionGap, EventTruncated, EventAuthFailed, EventHookFailed, EventSendFailed:
 		return zap.ErrorLevel
 	case EventStopped:
 		if e.Err != nil {

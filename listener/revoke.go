@@ -48,7 +48,7 @@ func (s *slot) release(parts []*partition, lost bool) error {
 	defer h.watchForLoss()()
 	h.drain("handlers", func(p *partition) bool { return p.Job() != nil })
 	h.tell()
-	h.drain("acks", func(p *partition) bool { return p.InFlight() > 0 })
+	h.drain("acks or sends", func(p *partition) bool { return p.InFlight() > 0 })
 	h.commit()
 	h.end()
 	return h.err

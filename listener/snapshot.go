@@ -52,7 +52,7 @@ type PartitionState struct {
 	End int64
 	// Lag is End - Committed or, without a group, the offsets not yet done.
 	Lag int64
-	// InFlight counts the records in a handler or awaiting their ack.
+	// InFlight counts the records in a handler, or awaiting their ack or a send.
 	InFlight int
 	// Queued counts the records that wait for a worker or a retry.
 	Queued int
@@ -84,7 +84,7 @@ const (
 	PausedEarlierHandler PauseReason = "earlier handler running"
 	// PausedHook waits for a seek hook, which a single worker never overlaps.
 	PausedHook PauseReason = "hook running"
-	// PausedRetry waits for a failed record's next attempt.
+	// PausedRetry waits for a record's next attempt, or until it is due.
 	PausedRetry PauseReason = "retry"
 	// PausedCommit waits for a commit, under [AckRecord].
 	PausedCommit PauseReason = "commit"
@@ -105,6 +105,8 @@ const (
 	RecordRunning  RecordState = "running"
 	RecordRetrying RecordState = "waiting for a retry"
 	RecordUnacked  RecordState = "waiting for its ack"
+	RecordHeld     RecordState = "waiting for a send" // or for whatever else has a [Hold] on it
+	RecordNotDue   RecordState = "not yet due"
 )
 
 // Blocker is the record that keeps a partition from moving on.
@@ -206,7 +208,7 @@ func (p *partition) state(now time.Time) PartitionState {
 // blocker describes the partition's blocker, and keeps the time since it started.
 func (p *partition) blocker(now time.Time) *Blocker {
 	b, ok := p.Blocker()
-	started := ok && (b.Activity != schedule.Queued || b.Failures > 0)
+	started := ok && (b.Activity != schedule.Queued && b.Activity != schedule.Early || b.Failures > 0)
 	switch {
 	case !started:
 		p.stall = stall{}
@@ -216,7 +218,10 @@ func (p *partition) blocker(now time.Time) *Blocker {
 	if !ok {
 		return nil
 	}
-	states := [...]RecordState{schedule.Queued: RecordQueued, schedule.Running: RecordRunning, schedule.Retrying: RecordRetrying, schedule.Unacked: RecordUnacked}
+	states := [...]RecordState{
+		schedule.Queued: RecordQueued, schedule.Running: RecordRunning, schedule.Retrying: RecordRetrying,
+		schedule.Unacked: RecordUnacked, schedule.Pinned: RecordHeld, schedule.Early: RecordNotDue,
+	}
 	return &Blocker{
 		Offset: b.Offset, State: states[b.Activity], Since: p.stall.since, Attempts: b.Failures, Err: b.Err,
 		Stalled: started && now.Sub(p.stall.since) >= p.slot.cfg.StallTimeout,

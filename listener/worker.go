@@ -3,21 +3,13 @@ package listener
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
-
-	"go.uber.org/zap"
-
-	"github.com/springbok-kafka/springbok/internal/schedule"
 )
 
 const (
 	// recordsPerJob is how many records a record handler gets for one use of the lock.
 	recordsPerJob = 512
-
-	firstRetryDelay = 100 * time.Millisecond
-	maxRetryDelay   = 10 * time.Second
 )
 
 // workers is the shared state of a slot's worker goroutines.
@@ -75,10 +67,10 @@ func (s *slot) work() {
 	returned := false
 	defer func() {
 		if !returned {
-			failure := w.judge(errors.New("the handler ended its goroutine, as runtime.Goexit and t.FailNow do"))
+			failed := w.judge(errors.New("the handler ended its goroutine, as runtime.Goexit and t.FailNow do"))
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			w.finish(failure)
+			w.finish(failed)
 			go s.work()
 		}
 	}()
@@ -89,9 +81,9 @@ func (s *slot) work() {
 	s.mu.Lock()
 	for w.take() {
 		s.mu.Unlock()
-		failure := w.judge(guard(handle))
+		failed := w.judge(Guard(handle))
 		s.mu.Lock()
-		w.finish(failure)
+		w.finish(failed)
 	}
 	s.mu.Unlock()
 	returned = true
@@ -187,41 +179,9 @@ func (w *worker) handleBatch() error {
 	return w.ctx.Err()
 }
 
-// judge turns a handler's error into what the scheduler does next.
-func (w *worker) judge(err error) *schedule.Failure {
-	if err == nil {
-		return nil
-	}
+func (w *worker) finish(failed *failure) {
 	s := w.slot
-	var tp fmt.Stringer
-	for p := range w.job.Partitions {
-		tp = p.Owner.tp
-		break
-	}
-	if _, fatal := errors.AsType[*fatalError](err); fatal {
-		err = fmt.Errorf("handle %v at offset %d: %w", tp, w.last.Offset, err)
-		s.log.Error("the handler stops the container", zap.Error(err)) // Run returns only the first
-		s.run.stop(StopHandler, err)
-		return &schedule.Failure{Interrupted: true}
-	}
-	_, panicked := errors.AsType[*PanicError](err)
-	interrupted := w.ctx.Err() != nil
-	delay, level := min(firstRetryDelay<<min(w.last.Failures, 16), maxRetryDelay), zap.ErrorLevel
-	if again, ok := errors.AsType[*againError](err); ok {
-		delay, level = again.delay, zap.DebugLevel
-	} else if interrupted && !panicked {
-		level = zap.DebugLevel
-	}
-	if entry := s.log.Check(level, "the handler failed, and the record will be delivered again"); entry != nil {
-		entry.Write(append(errorFields(err), zap.Stringer("partition", tp), zap.Int64("offset", w.last.Offset),
-			zap.Int32("attempt", w.last.Failures+1), zap.Duration("after", delay))...)
-	}
-	return &schedule.Failure{Err: err, RetryAt: time.Now().Add(delay), Interrupted: interrupted}
-}
-
-func (w *worker) finish(failure *schedule.Failure) {
-	s := w.slot
-	s.sched.Finish(&w.job, failure)
+	s.sched.Finish(&w.job, failed)
 	s.workers.busy--
 	for part := range w.job.Partitions {
 		p := part.Owner
@@ -231,7 +191,7 @@ func (w *worker) finish(failure *schedule.Failure) {
 			s.run.container.claims.drop(p)
 		}
 	}
-	if failure != nil {
+	if failed != nil {
 		s.startDueRetries()
 	}
 	s.progressed()
@@ -240,6 +200,6 @@ func (w *worker) finish(failure *schedule.Failure) {
 func (s *slot) ack(r *Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sched.Ack(r.source.partition.Partition, r.source.generation, r.offset, r.size)
+	s.sched.Ack(r.source.partition.Partition, r.source.generation, r.offset, r.size())
 	s.progressed()
 }

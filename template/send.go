@@ -48,6 +48,51 @@ func (t *Template) Send(ctx context.Context, m Message) (Result, error) {
 	return result, failure
 }
 
+// SendAsync waits only for room in the queue, and then calls done once with the
+// outcome. All messages share the goroutine that calls it, so done must not
+// block or send; a message that is not queued gets its call before SendAsync returns.
+func (t *Template) SendAsync(ctx context.Context, m Message, done func(Result, error)) {
+	report := func(result Result, err error) {
+		if err := listener.Guard(func() error { done(result, err); return nil }); err != nil {
+			t.log.Error("the callback of SendAsync failed", zap.Error(err))
+		}
+	}
+	if err := t.enqueue(ctx, m, report); err != nil {
+		report(Result{}, err)
+	}
+}
+
+// Forward sends a message on behalf of a record that is being handled. It does
+// not wait for the broker; the record's commit does.
+//
+// If the send then fails for good, the record's partition is rewound. On that
+// rerun Forward waits and returns the error, for the handler or its adapters to
+// settle. It also waits if the record is already done, or is a literal.
+func (t *Template) Forward(ctx context.Context, from *listener.Record, m Message) error {
+	var hold *listener.Hold
+	if from != nil {
+		hold = from.Hold()
+	}
+	if hold == nil || hold.Rerun() {
+		if hold != nil {
+			defer hold.Release()
+		}
+		_, err := t.Send(ctx, m)
+		return err
+	}
+	err := t.enqueue(ctx, m, func(_ Result, err error) {
+		if err == nil {
+			hold.Release()
+		} else {
+			hold.Rewind(err)
+		}
+	})
+	if err != nil {
+		hold.Release()
+	}
+	return err
+}
+
 // enqueue waits only for room. Unless it returns an error, done is called once, and must not block.
 func (t *Template) enqueue(ctx context.Context, m Message, done func(Result, error)) error {
 	encoded, err := m.encode()

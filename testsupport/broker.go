@@ -46,7 +46,13 @@ type Broker struct {
 func Start(t testing.TB) *Broker {
 	t.Helper()
 	if addrs := strings.TrimSpace(os.Getenv("KAFKA_BROKERS")); addrs != "" {
-		return connect(t, &Broker{Addrs: addrs})
+		b := connect(t, &Broker{Addrs: addrs})
+		// A cluster that has just started takes a moment to hand out producer ids.
+		until(t, "wait for "+addrs, func(ctx context.Context) error {
+			_, _, err := b.client.ProducerID(ctx)
+			return err
+		})
+		return b
 	}
 	return StartEmbedded(t)
 }

@@ -46,6 +46,7 @@ enum { SB_BATCH = 1024, SB_NO_HEADERS = -156 };
 // What a message's public struct does not show.
 typedef struct {
 	int64_t timestamp;
+	int timestamp_type;
 	int32_t epoch;
 	int32_t wire_len; // if not 0, the headers are the bytes that follow the value
 } sb_detail;
@@ -78,7 +79,11 @@ static void sb_take(void *queue, sb_batch *b) {
 	b->count = n > 0 ? n : 0;
 	for (size_t i = 0; i < b->count; i++) {
 		const sb_message *m = b->messages[i];
-		if (!m->err) b->details[i] = (sb_detail){rd_kafka_message_timestamp(m, NULL), rd_kafka_message_leader_epoch(m), sb_wire_headers(m)};
+		if (m->err) continue;
+		sb_detail *d = &b->details[i];
+		d->timestamp = rd_kafka_message_timestamp(m, &d->timestamp_type);
+		d->epoch = rd_kafka_message_leader_epoch(m);
+		d->wire_len = sb_wire_headers(m);
 	}
 }
 
@@ -244,6 +249,7 @@ func (r *batchReader) read(poll func() kafka.Event, room bool, owner Owner) (mor
 		}
 		out := r.out.message()
 		out.Offset, out.Timestamp, out.Epoch = int64(m.offset), int64(detail.timestamp), int32(detail.epoch)
+		out.LogAppendTime = kafka.TimestampType(detail.timestamp_type) == kafka.TimestampLogAppendTime
 		out.Key, out.Value, out.Headers = view(m.key, m.key_len), view(m.value, m.value_len), headers
 	}
 	r.out.lend(owner)

@@ -20,11 +20,12 @@ type Fetch struct {
 
 // Message is one fetched record.
 type Message struct {
-	Offset     int64
-	Timestamp  int64 // in ms; negative if there is none
-	Epoch      int32
-	Key, Value []byte
-	Headers    WireHeaders
+	Offset        int64
+	Timestamp     int64 // in ms; negative if there is none
+	Epoch         int32
+	LogAppendTime bool
+	Key, Value    []byte
+	Headers       WireHeaders
 }
 
 // collector groups what a reader finds into Fetches.

@@ -46,7 +46,7 @@ func (c *Consumer) CommitAsOutsider(ctx context.Context, positions map[seek.Topi
 
 // Committed returns the group's commits. Partitions without one are left out.
 func (c *Consumer) Committed(ctx context.Context, tps []seek.TopicPartition) (map[seek.TopicPartition]offsets.Position, error) {
-	list, err := c.lookUp(ctx, "read the group's commits", listOf(tps, 0), c.kafka.Committed)
+	list, err := c.lookUp(ctx, "read the group's commits", listOf(tps, 0), c.committedPatiently)
 	if HasCode(err, kafka.ErrGroupIDNotFound) {
 		return nil, nil // how some brokers say that a new group has no commits
 	}
@@ -57,6 +57,17 @@ func (c *Consumer) Committed(ctx context.Context, tps []seek.TopicPartition) (ma
 		}
 	}
 	return found, err
+}
+
+// committedPatiently waits out a coordinator that is starting or moving, which is routine.
+func (c *Consumer) committedPatiently(list []kafka.TopicPartition, timeoutMs int) ([]kafka.TopicPartition, error) {
+	for start := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		answer, err := c.kafka.Committed(list, timeoutMs)
+		moving := HasCode(entryError(answer, err), kafka.ErrNotCoordinator, kafka.ErrCoordinatorLoadInProgress, kafka.ErrCoordinatorNotAvailable)
+		if !moving || c.life.Err() != nil || time.Since(start) > c.patience {
+			return answer, err
+		}
+	}
 }
 
 // Starts returns each log's first offset.

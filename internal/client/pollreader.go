@@ -68,6 +68,7 @@ func (r *pollReader) take(event kafka.Event) int {
 		r.out.begin(partitionOf(e.TopicPartition))
 		m := r.out.message()
 		*m = Message{Offset: int64(e.TopicPartition.Offset), Timestamp: -1, Epoch: epochOf(e.TopicPartition), Key: e.Key, Value: e.Value}
+		m.LogAppendTime = e.TimestampType == kafka.TimestampLogAppendTime
 		if !e.Timestamp.IsZero() {
 			m.Timestamp = e.Timestamp.UnixMilli()
 		}

@@ -135,16 +135,20 @@ func (s *Scheduler[O, T]) settle(job *Job[O, T], n int) {
 }
 
 // Failure is how a job's last call ended, if not in success.
-type Failure struct {
+type Failure[T any] struct {
 	Err     error
 	RetryAt time.Time
 	// Interrupted means that a stop or a revoke caused it, so it is no attempt.
 	Interrupted bool
+	// Early means that the time had not come, so it waits but is no attempt.
+	Early bool
+	// Handled, if set, picks the records that succeeded all the same.
+	Handled func(T) bool
 }
 
 // Finish frees a job's lanes. Without a failure, all that it started is
-// handled. With one, the last call's records run again, unless they were acked.
-func (s *Scheduler[O, T]) Finish(job *Job[O, T], failure *Failure) {
+// handled. With one, the last call's records run again, unless they were acked or handled.
+func (s *Scheduler[O, T]) Finish(job *Job[O, T], failure *Failure[T]) {
 	s.Cut(job)
 	if failure == nil {
 		s.settle(job, job.started)
@@ -160,19 +164,28 @@ func (s *Scheduler[O, T]) Finish(job *Job[O, T], failure *Failure) {
 	clear(job.items)
 }
 
-func (s *Scheduler[O, T]) fail(l *lane[O, T], failure *Failure) {
+func (s *Scheduler[O, T]) fail(l *lane[O, T], failure *Failure[T]) {
 	failed := l.queue.items()[:l.taken]
 	l.tried = max(l.tried, failed[len(failed)-1].Offset+1)
-	open := slices.DeleteFunc(failed, func(item Item[T]) bool { return !l.partition.offsets.IsOpen(item.Offset) })
+	p := l.partition
+	open := slices.DeleteFunc(failed, func(item Item[T]) bool {
+		handled := failure.Handled != nil && failure.Handled(item.Value)
+		if handled && !s.cfg.ManualAck {
+			s.Ack(p, p.generation, item.Offset, item.Size)
+		}
+		return handled || !p.Pending(p.generation, item.Offset)
+	})
 	acked := len(failed) - len(open)
 	copy(failed[acked:], open)
 	l.queue.pop(acked)
 	if failure.Interrupted || len(open) == 0 {
 		return
 	}
-	for i := range open {
-		l.queue.items()[i].Failures++
+	if !failure.Early {
+		for i := range open {
+			l.queue.items()[i].Failures++
+		}
+		l.lastErr = failure.Err
 	}
-	l.lastErr = failure.Err
 	s.retryLater(l, failure.RetryAt)
 }

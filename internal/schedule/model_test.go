@@ -24,6 +24,7 @@ type record struct {
 	failures   int32
 	handled    bool // it needs no further delivery
 	done       bool
+	pins       int
 }
 
 type modelPartition struct {
@@ -52,6 +53,7 @@ type model struct {
 	partitions []*modelPartition
 	workers    []*modelWorker
 	delivered  []*record
+	pinned     []*record
 	now        time.Time
 	seen       map[string]int
 }
@@ -116,19 +118,25 @@ func (m *model) step(w *modelWorker, mayFail bool) {
 		m.take(w)
 		return
 	}
-	var failure *schedule.Failure
+	var failure *schedule.Failure[*record]
 	if len(w.running) > 0 && mayFail && m.rng.IntN(6) == 0 {
-		failure = &schedule.Failure{Err: errors.New("no"), RetryAt: m.now.Add(time.Duration(m.rng.IntN(50))), Interrupted: m.rng.IntN(5) == 0}
+		failure = &schedule.Failure[*record]{
+			Err: errors.New("no"), RetryAt: m.now.Add(time.Duration(m.rng.IntN(50))), Interrupted: m.rng.IntN(5) == 0, Early: m.rng.IntN(5) == 0,
+		}
+		lucky := m.rng.Int64N(6)
+		failure.Handled = func(r *record) bool { return m.cfg.Batches && r.offset%3 == lucky }
 		m.seen["failure"]++
 	}
 	for _, r := range w.running {
 		switch {
-		case failure == nil:
+		case failure == nil || failure.Handled(r):
 			r.handled, r.done = true, r.done || !m.cfg.ManualAck
 		case r.done:
 			r.handled = true
 		case r.current() && !failure.Interrupted:
-			r.failures++
+			if !failure.Early {
+				r.failures++
+			}
 			r.partition.retryAt = failure.RetryAt
 		}
 	}
@@ -149,6 +157,23 @@ func (m *model) step(w *modelWorker, mayFail bool) {
 func (m *model) ack(r *record) {
 	m.real.Ack(r.partition.real, r.generation, r.offset, r.size)
 	r.done = true
+}
+
+func (m *model) pin(r *record) {
+	pinned := r.partition.real.Pin(r.generation, r.offset)
+	check(pinned == (r.current() && !r.done), "offset %d: pinned is %v", r.offset, pinned)
+	if pinned {
+		r.pins++
+		m.pinned = append(m.pinned, r)
+		m.seen["pin"]++
+	}
+}
+
+func (m *model) unpin(i int) {
+	r := m.pinned[i]
+	m.real.Unpin(r.partition.real, r.generation, r.offset)
+	r.pins--
+	m.pinned = slices.Delete(m.pinned, i, i+1)
 }
 
 func (m *model) pass(d time.Duration) {
@@ -190,7 +215,7 @@ func (m *model) admit() {
 func (m *model) compare(p *modelPartition, cut bool) {
 	commit, position, bytes := p.next, p.next, 0
 	for _, r := range slices.Backward(p.records) {
-		if !r.done {
+		if !r.done || r.pins > 0 {
 			commit, bytes = r.offset, bytes+int(r.size)+m.cfg.Overhead
 		}
 		if !r.handled && (p.worker == nil || !slices.Contains(p.worker.running, r)) {
@@ -213,6 +238,14 @@ func (m *model) randomStep() {
 	switch op := m.rng.IntN(100); {
 	case op < 14:
 		m.fetch(p)
+	case op < 18:
+		if running := m.workers[0].running; len(running) > 0 {
+			m.pin(running[m.rng.IntN(len(running))])
+		}
+	case op < 21:
+		if len(m.pinned) > 0 {
+			m.unpin(m.rng.IntN(len(m.pinned)))
+		}
 	case op < 70:
 		m.step(m.workers[m.rng.IntN(len(m.workers))], true)
 	case op < 84:
@@ -246,6 +279,9 @@ func (m *model) finish() {
 	}
 	for _, r := range m.delivered {
 		m.ack(r)
+	}
+	for len(m.pinned) > 0 {
+		m.unpin(0)
 	}
 	for _, p := range m.partitions {
 		check(len(p.waiting()) == 0 && p.real.Commit().Offset == p.next && !p.real.Full(), "a partition is stuck")
@@ -286,7 +322,7 @@ func TestSchedulerAgreesWithAModel(t *testing.T) {
 			m.finish()
 		}()
 	}
-	if seen["shed"] < 100 || seen["failure"] < 100 {
+	if seen["shed"] < 100 || seen["failure"] < 100 || seen["pin"] < 100 {
 		t.Fatalf("the runs hardly reach the hard cases: %v", seen)
 	}
 }

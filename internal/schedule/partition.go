@@ -24,6 +24,7 @@ type Partition[O, T any] struct {
 	generation uint64
 	offsets    offsets.Tracker
 	lane       lane[O, T]
+	pins       map[int64]*pin
 	bytes      int  // of unfinished records
 	held       bool // nothing may start
 	full       bool // nothing should be fetched until bytes is down to resumeAt
@@ -70,15 +71,15 @@ func (p *Partition[O, T]) Unfinished() int { return p.offsets.Unfinished() }
 // Queued counts the records that wait for a worker or a retry.
 func (p *Partition[O, T]) Queued() int { return p.lane.queue.len() - p.lane.taken }
 
-// InFlight counts the records that are in a handler or await their ack.
+// InFlight counts the records that are in a handler, await their ack, or are pinned.
 func (p *Partition[O, T]) InFlight() int {
 	n := p.Unfinished()
 	for _, item := range p.lane.queue.items()[p.lane.taken:] {
 		if item.Offset >= p.lane.tried {
 			break
 		}
-		if !p.offsets.IsOpen(item.Offset) {
-			n++ // acked while it waited for its retry
+		if !p.offsets.IsOpen(item.Offset) || p.pins[item.Offset] != nil {
+			n++ // acked or pinned while it waits for its retry
 		}
 	}
 	return n - p.Queued()
@@ -108,6 +109,9 @@ const (
 	Running
 	Retrying
 	Unacked
+	Pinned
+	// Early waits like a retry, but has not failed.
+	Early
 )
 
 // Blocker is the record that keeps a partition from moving on.
@@ -133,6 +137,9 @@ func (p *Partition[O, T]) Blocker() (Blocker, bool) {
 	}
 	b := Blocker{Offset: p.Commit().Offset, Generation: p.generation, Activity: Unacked}
 	if l.queue.len() == 0 || l.queue.items()[0].Offset > b.Offset {
+		if pinned := p.pins[b.Offset]; pinned != nil {
+			b.Activity, b.Err = Pinned, pinned.err
+		}
 		return b, true
 	}
 	if b.Failures = int(l.queue.items()[0].Failures); b.Failures > 0 {
@@ -141,6 +148,8 @@ func (p *Partition[O, T]) Blocker() (Blocker, bool) {
 	switch {
 	case l.taken > 0:
 		b.Activity = Running
+	case !l.retryAt.IsZero() && b.Failures == 0:
+		b.Activity = Early
 	case !l.retryAt.IsZero():
 		b.Activity = Retrying
 	default:

@@ -66,6 +66,7 @@ func (s *Scheduler[O, T]) Reset(p *Partition[O, T], start offsets.Position) {
 	l.queue.keep(0)
 	l.taken, l.tried, l.retryAt, l.lastErr = 0, 0, time.Time{}, nil
 	p.generation++
+	p.pins = nil
 	p.offsets = offsets.NewTracker(start)
 	s.release(p, p.bytes)
 }
@@ -95,7 +96,12 @@ func (s *Scheduler[O, T]) SkipTo(p *Partition[O, T], offset int64) { p.offsets.S
 
 // Ack finishes a record, unless that has happened or its generation has passed.
 func (s *Scheduler[O, T]) Ack(p *Partition[O, T], generation uint64, offset int64, size int32) {
-	if generation == p.generation && p.offsets.Done(offset) {
+	if generation != p.generation {
+		return
+	}
+	if p.Pinned() && p.pins[offset] != nil {
+		p.pins[offset].acked, p.pins[offset].size = true, size
+	} else if p.offsets.Done(offset) {
 		s.finished++
 		s.release(p, s.cost(size))
 	}

@@ -1,0 +1,99 @@
+package listener
+
+import (
+	"context"
+
+	"go.uber.org/zap"
+
+	"github.com/springbok-kafka/springbok/seek"
+)
+
+// Hold keeps a record from being committed while something that its handler
+// began, such as a send, goes on. The partition's next records do not wait for
+// it; a revoke or a stop does, within the drain timeout.
+type Hold struct {
+	source *source
+	offset int64
+	rerun  bool
+	ended  bool // guarded by the slot's lock
+}
+
+// Hold begins a hold. It returns nil if there is no commit left to hold, as for
+// a record that is done, superseded or a literal: wait for the work instead.
+func (r *Record) Hold() *Hold {
+	if r.source == nil {
+		return nil
+	}
+	p := r.source.partition
+	p.slot.mu.Lock()
+	defer p.slot.mu.Unlock()
+	if !p.Pin(r.source.generation, r.offset) {
+		return nil
+	}
+	return &Hold{source: r.source, offset: r.offset, rerun: r.source.generation == p.rerun.generation && r.offset < p.rerun.until}
+}
+
+// rerun is the records that a Rewind has the partition deliver again.
+type rerun struct {
+	generation uint64
+	until      int64
+}
+
+// Context ends when the partition is handed over or lost, whatever became of
+// the handler's own context.
+func (h *Hold) Context() context.Context { return h.source.partition.ctx }
+
+// Rerun reports that the record is being delivered again because of a Rewind.
+// Its handler should now wait for the work and return its error.
+func (h *Hold) Rerun() bool { return h.rerun }
+
+// Release ends the hold.
+func (h *Hold) Release() {
+	h.end(func(s *slot, p *partition) {
+		s.sched.Unpin(p.Partition, h.source.generation, h.offset)
+		s.sched.Hold(p.Partition, !p.mayRun())
+		s.progressed()
+	})
+}
+
+// Rewind ends the hold of work that has failed. The partition goes back to its
+// first unfinished record, which is this one or an earlier one.
+func (h *Hold) Rewind(cause error) {
+	h.end(func(s *slot, p *partition) {
+		s.sched.Cut(p.Job())
+		// All that has run is rerun with care, or each further failure would rewind again.
+		until := max(p.Position(), h.offset+1)
+		s.log.Error("work that a handler began has failed, so the partition is rewound", zap.Error(cause),
+			zap.Stringer("partition", p.tp), zap.Int64("offset", h.offset), zap.Int64("to", p.Commit().Offset))
+		s.move(p, p.Commit())
+		p.rerun = rerun{generation: p.Generation(), until: until}
+	})
+}
+
+// Report says why the work has to be tried again, in an [EventSendFailed] and in
+// snapshots, unless cause is nil. It returns false once the record has been superseded, and the work
+// can be dropped.
+func (h *Hold) Report(cause error) (stillHeld bool) {
+	p := h.source.partition
+	s := p.slot
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if h.ended || !h.source.current() {
+		return false
+	}
+	if cause != nil {
+		p.Explain(h.source.generation, h.offset, cause)
+		s.run.events.problemEvent(Event{Kind: EventSendFailed, Slot: s.index, Partitions: []seek.TopicPartition{p.tp}, Err: cause})
+	}
+	return true
+}
+
+func (h *Hold) end(do func(*slot, *partition)) {
+	p := h.source.partition
+	p.slot.mu.Lock()
+	defer p.slot.mu.Unlock()
+	if !h.ended && h.source.current() {
+		do(p.slot, p)
+	}
+	h.ended = true
+}

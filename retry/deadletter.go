@@ -1,0 +1,76 @@
+package retry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/springbok-kafka/springbok/internal/client"
+	"github.com/springbok-kafka/springbok/listener"
+	"github.com/springbok-kafka/springbok/template"
+)
+
+const deadLetterSuffix = "-dlt"
+
+// Destination is where a dead letter goes.
+type Destination struct {
+	Topic string
+	// Partition is used if the topic has it. Otherwise, or if it is nil, the key decides.
+	Partition *int32
+}
+
+// DeadLetter returns the recoverer that sends a record to "<topic>-dlt", in the
+// same partition if that exists, with its key, value and headers and Spring's
+// "kafka_dlt-" headers. [ReadFailure] reads those.
+//
+// The partition goes on meanwhile, but the record is committed only once the
+// broker has confirmed its dead letter. Until then the send is repeated.
+func DeadLetter(t *template.Template) Recoverer {
+	return DeadLetterTo(t, func(r *listener.Record, _ error) Destination {
+		return Destination{Topic: r.Topic + deadLetterSuffix, Partition: &r.Partition}
+	})
+}
+
+// DeadLetterTo is [DeadLetter] with a destination for each record and its error.
+func DeadLetterTo(t *template.Template, destination func(r *listener.Record, cause error) Destination) Recoverer {
+	return deadLetter{t, destination}
+}
+
+type deadLetter struct {
+	template    *template.Template
+	destination func(*listener.Record, error) Destination
+}
+
+func (d deadLetter) Validate(listener.Config) error {
+	var ps problems
+	ps.require(d.template != nil, "the dead letters' template is nil")
+	ps.require(d.destination != nil, "the dead letters' destination is nil")
+	return errors.Join(ps...)
+}
+
+func (d deadLetter) Recover(ctx context.Context, r *listener.Record, cause error) error {
+	to := d.destination(r, cause)
+	topic, err := client.ParseTopic(to.Topic)
+	if err == nil && topic == r.Topic {
+		err = fmt.Errorf("%q is the record's own topic, where it would fail for ever", topic)
+	}
+	if err != nil {
+		return fmt.Errorf("the dead letter's destination: %w", err)
+	}
+	attempts := attemptsMade(ctx, r)
+	logFor(ctx, r).Warn("the record goes to a dead-letter topic", zap.String("topic", topic), zap.Int("attempts", attempts), zap.Error(cause))
+
+	origin := originOf(r, deadLetterPrefix)
+	failure := describe(cause)
+	count := listener.Header{Key: headerDeliveryAttempt, Value: encodeInt32(int32(attempts))}
+	own := withoutFailure(r.Headers, deadLetterPrefix).Without(count.Key)
+	full := withOrigin(own, origin, maxOrigins)
+	return publish(ctx, d.template, r, to, []listener.Headers{
+		append(failure.appendTo(full, deadLetterPrefix, inFull), count),
+		append(failure.appendTo(withOrigin(own, origin, 1), deadLetterPrefix, inBrief), count),
+		withOrigin(own, origin, 1),
+		own, // better a dead letter that says nothing than none
+	})
+}

@@ -1,0 +1,153 @@
+package retry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"go.uber.org/zap"
+
+	"github.com/springbok-kafka/springbok/listener"
+)
+
+// parkFor is how often a record without a recoverer is looked at again, to no effect.
+const parkFor = time.Hour
+
+// Wrap applies the policy to a handler. It is adapter.Retrying.
+func (p Policy) Wrap(h listener.Handler) listener.Handler {
+	return &recordLoop{loop{policy: p}, h}
+}
+
+// loop is what the record and the batch loops share.
+type loop struct {
+	policy    Policy
+	histories listener.Local[history]
+}
+
+// history is what a record has been through.
+type history struct {
+	failures int
+	backOff  backoff.BackOff
+	delay    time.Duration
+	final    error // set once it gets no further attempt
+}
+
+// decided is an outcome that a loop has chosen. A loop around it lets it pass.
+type decided struct{ error }
+
+func (d decided) Unwrap() error { return d.error }
+
+// Validate implements listener.Validator.
+func (l *loop) Validate(cfg listener.Config) error { return l.policy.validate(cfg) }
+
+type recordLoop struct {
+	loop
+	inner listener.Handler
+}
+
+func (l *recordLoop) Unwrap() listener.Handler { return l.inner }
+
+func (l *recordLoop) Handle(ctx context.Context, r *listener.Record) error {
+	if !l.exhausted(r) {
+		err := l.attempt(ctx, func(ctx context.Context) error { return l.inner.Handle(ctx, r) })
+		if err == nil || passes(ctx, err, r) {
+			return err
+		}
+		if l.charge(ctx, r, err) {
+			return l.again(r, err)
+		}
+		l.histories.Of(r).final = err
+	}
+	return l.recover(ctx, r)
+}
+
+func (l *loop) exhausted(r *listener.Record) bool {
+	h := l.histories.Peek(r)
+	return h != nil && h.final != nil
+}
+
+func (l *loop) attempt(ctx context.Context, call func(context.Context) error) error {
+	if l.policy.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, l.policy.Timeout)
+		defer cancel()
+	}
+	return listener.Guard(func() error { return call(ctx) })
+}
+
+// passes reports an error that is no failure of the record's.
+func passes(ctx context.Context, err error, r *listener.Record) bool {
+	again, _ := errors.AsType[*listener.AgainError](err)
+	return again != nil && again.NoAttempt || As[*listener.FatalError]()(err) || As[decided]()(err) ||
+		errors.Is(ctx.Err(), context.Canceled) || r.Superseded()
+}
+
+// charge counts a failure, and reports whether the record gets another attempt.
+func (l *loop) charge(ctx context.Context, r *listener.Record, err error) bool {
+	h, p := l.histories.Of(r), &l.policy
+	h.failures++
+	if p.OnFailure != nil {
+		tell(ctx, "OnFailure", func() { p.OnFailure(ctx, r, h.failures, err) })
+	}
+	if panicked, ok := errors.AsType[*listener.PanicError](err); ok {
+		logFor(ctx, r).Error("the handler panicked", zap.Error(err), zap.ByteString("stack", panicked.Stack))
+	}
+	return h.failures < p.attempts() && retryable(err, p.Only, p.Never)
+}
+
+func (l *loop) again(r *listener.Record, err error) error {
+	if As[*listener.AgainError]()(err) {
+		return decided{err}
+	}
+	h := l.histories.Of(r)
+	if h.backOff == nil {
+		h.backOff = l.policy.newBackOff()
+	}
+	if next := h.backOff.NextBackOff(); next != backoff.Stop {
+		h.delay = next
+	}
+	return decided{listener.Again(h.delay, err)}
+}
+
+// recover settles a record that has no attempts left, or says why it must wait.
+func (l *loop) recover(ctx context.Context, r *listener.Record) error {
+	h, p := l.histories.Of(r), &l.policy
+	if p.Recover == nil {
+		err := fmt.Errorf("no attempt is left after %d, and the policy has no recoverer: %w", h.failures, h.final)
+		logFor(ctx, r).Error("the record holds its partition until a seek or a restart", zap.Error(err))
+		return decided{listener.Again(parkFor, err)}
+	}
+	err := listener.Guard(func() error { return p.Recover.Recover(context.WithValue(ctx, attemptsKey{}, h.failures), r, h.final) })
+	if err != nil {
+		return decided{fmt.Errorf("recover after %d attempt(s): %w", h.failures, err)}
+	}
+	r.Ack()
+	if p.OnRecovered != nil {
+		tell(ctx, "OnRecovered", func() { p.OnRecovered(ctx, r, h.final) })
+	}
+	return nil
+}
+
+type attemptsKey struct{}
+
+// attemptsMade is for a recoverer. A record's own Attempt also counts failed
+// recoveries, and the failures of its neighbours in a batch.
+func attemptsMade(ctx context.Context, r *listener.Record) int {
+	if n, ok := ctx.Value(attemptsKey{}).(int); ok {
+		return n
+	}
+	return max(r.Attempt, 1)
+}
+
+// tell runs a callback, whose panic must not change what becomes of the record.
+func tell(ctx context.Context, name string, callback func()) {
+	if err := listener.Guard(func() error { callback(); return nil }); err != nil {
+		listener.Logger(ctx).Error("the policy's "+name+" failed", zap.Error(err))
+	}
+}
+
+func logFor(ctx context.Context, r *listener.Record) *zap.Logger {
+	return listener.Logger(ctx).WithLazy(zap.Stringer("partition", r.TopicPartition()), zap.Int64("offset", r.Offset))
+}
