@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.uber.org/zap"
 
@@ -62,15 +63,26 @@ func (d deadLetter) Recover(ctx context.Context, r *listener.Record, cause error
 	attempts := attemptsMade(ctx, r)
 	logFor(ctx, r).Warn("the record goes to a dead-letter topic", zap.String("topic", topic), zap.Int("attempts", attempts), zap.Error(cause))
 
-	origin := originOf(r, deadLetterPrefix)
-	failure := describe(cause)
-	count := listener.Header{Key: headerDeliveryAttempt, Value: encodeInt32(int32(attempts))}
-	own := withoutFailure(r.Headers, deadLetterPrefix).Without(count.Key)
-	full := withOrigin(own, origin, maxOrigins)
+	origin, failure := originOf(r, deadLetterPrefix), describe(cause)
+	own := withoutFailure(r.Headers, deadLetterPrefix)
+	counted := withAttempt(own, attempts)
 	return publish(ctx, d.template, r, to, []listener.Headers{
-		append(failure.appendTo(full, deadLetterPrefix, inFull), count),
-		append(failure.appendTo(withOrigin(own, origin, 1), deadLetterPrefix, inBrief), count),
-		withOrigin(own, origin, 1),
+		extend(failure.appendTo(counted, deadLetterPrefix, inFull), origin, maxRepeats),
+		extend(failure.appendTo(counted, deadLetterPrefix, inBrief), origin, 1),
+		extend(own, origin, 1),
 		own, // better a dead letter that says nothing than none
 	})
+}
+
+// withAttempt overwrites an earlier count where it stands, as Spring does.
+func withAttempt(hs listener.Headers, attempts int) listener.Headers {
+	count := listener.Header{Key: headerDeliveryAttempt, Value: encodeInt32(int32(attempts))}
+	hs = slices.Clone(hs)
+	for i, h := range slices.Backward(hs) {
+		if h.Key == count.Key {
+			hs[i] = count
+			return hs
+		}
+	}
+	return append(hs, count)
 }

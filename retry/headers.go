@@ -36,8 +36,8 @@ const (
 	headerFirstTimestamp  = "retry_topic-original-timestamp"
 )
 
-// maxOrigins is how many of its origins a dead letter keeps: the first, and the latest.
-const maxOrigins = 5
+// maxRepeats is how many values a header keeps that grows with each failure.
+const maxRepeats = 5
 
 // originOf returns the headers that say where a record is.
 func originOf(r *listener.Record, prefix string) listener.Headers {
@@ -58,11 +58,11 @@ func originOf(r *listener.Record, prefix string) listener.Headers {
 	return origin
 }
 
-// withOrigin appends an origin to a copy of hs. Of each of its headers it keeps
-// the first value and the latest ones, limit in all.
-func withOrigin(hs, origin listener.Headers, limit int) listener.Headers {
-	all := slices.Concat(hs, origin)
-	for _, h := range origin {
+// extend appends more to a copy of hs. Of each of more's keys it keeps the first
+// value and the latest ones, limit in all.
+func extend(hs, more listener.Headers, limit int) listener.Headers {
+	all := slices.Concat(hs, more)
+	for _, h := range more {
 		total, seen := len(all.Values(h.Key)), 0
 		all = slices.DeleteFunc(all, func(other listener.Header) bool {
 			if other.Key != h.Key {
@@ -72,7 +72,7 @@ func withOrigin(hs, origin listener.Headers, limit int) listener.Headers {
 			return seen > 1 && total-seen >= limit-1
 		})
 	}
-	return slices.Clip(all)
+	return all
 }
 
 // withoutFailure returns a copy of hs without an earlier failure's description.
@@ -125,7 +125,7 @@ func (d description) appendTo(hs listener.Headers, prefix string, limit length) 
 	text := func(key, s string) listener.Header {
 		return listener.Header{Key: prefix + key, Value: []byte(strings.ToValidUTF8(s[:min(len(s), int(limit))], "?"))}
 	}
-	hs = append(hs, text(headerType, d.typ), text(headerCauseType, d.causeType), text(headerMessage, d.message))
+	hs = append(slices.Clip(hs), text(headerType, d.typ), text(headerCauseType, d.causeType), text(headerMessage, d.message))
 	if limit == inFull {
 		hs = append(hs, text(headerStack, d.stack))
 	}

@@ -60,7 +60,7 @@ type hop struct {
 func (h hop) Recover(ctx context.Context, r *listener.Record, cause error) error {
 	spec, now := &h.chain.spec, time.Now()
 	main, attempt := r.Topic, hopNumber(r.Headers)
-	own := withoutFailure(r.Headers, retryPrefix).Without(headerAttempts).Without(headerFirstTimestamp).Without(headerDue)
+	own := withoutFailure(r.Headers, retryPrefix)
 	if h.from < 0 {
 		// A group named by an earlier life would make this chain pass over its own record.
 		own = own.Without(headerGroup)
@@ -90,12 +90,12 @@ func (h hop) Recover(ctx context.Context, r *listener.Record, cause error) error
 		{Key: headerDue, Value: encodeShortest(now.Add(next.delay + time.Millisecond - 1).UnixMilli())},
 	}
 	origin, failure := originOf(r, retryPrefix), describe(cause)
-	placed := withOrigin(own, origin, 1)
-	group := slices.DeleteFunc(origin, func(h listener.Header) bool { return h.Key != headerGroup })
+	group := slices.DeleteFunc(slices.Clone(origin), func(h listener.Header) bool { return h.Key != headerGroup })
+	lean := own.Without(headerFirstTimestamp).Without(headerAttempts).Without(headerDue)
 	return publish(ctx, spec.Template, r, to, []listener.Headers{
-		slices.Concat(failure.appendTo(placed, retryPrefix, inFull), steering),
-		slices.Concat(failure.appendTo(placed, retryPrefix, inBrief), steering),
-		slices.Concat(withOrigin(own, group, 1), steering),
+		extend(extend(failure.appendTo(own, retryPrefix, inFull), origin, 1), steering, maxRepeats),
+		append(extend(failure.appendTo(lean, retryPrefix, inBrief), origin, 1), steering...),
+		append(extend(lean, group, 1), steering...),
 	})
 }
 

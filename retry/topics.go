@@ -12,6 +12,9 @@ import (
 	"github.com/springbok-kafka/springbok/template"
 )
 
+// century is no cap, but keeps the arithmetic from overflowing.
+const century = 100 * 365 * 24 * time.Hour
+
 // Topics describes a chain of retry topics. Only Template is required. With the
 // same numbers as a Spring @RetryableTopic, the topics have the same names.
 //
@@ -27,7 +30,7 @@ type Topics struct {
 	Delay time.Duration
 	// Multiplier gives each further delay. The default is 1.
 	Multiplier float64
-	// MaxDelay caps a delay that grows. The default is 30 s.
+	// MaxDelay caps a delay that grows. By default nothing does.
 	MaxDelay time.Duration
 	// Timeout sends a record that fails to the dead letters, if it was first
 	// written longer ago than this. By default there is none.
@@ -87,10 +90,7 @@ func (t *Topics) check(cfg listener.Config) (ps problems) {
 
 	t.Attempts, t.Blocking.Attempts = cmp.Or(t.Attempts, 3), cmp.Or(t.Blocking.Attempts, 1)
 	t.Delay, t.Multiplier = cmp.Or(t.Delay, time.Second), cmp.Or(t.Multiplier, 1)
-	if t.Multiplier > 1 {
-		t.MaxDelay = cmp.Or(t.MaxDelay, 30*time.Second)
-	}
-	t.MaxDelay = cmp.Or(t.MaxDelay, t.Delay)
+	t.MaxDelay = cmp.Or(t.MaxDelay, century)
 	ps.require(t.Delay <= t.MaxDelay, "Topics.Delay is %v, over the MaxDelay of %v: raise that", t.Delay, t.MaxDelay)
 	t.RetrySuffix = cmp.Or(strings.TrimSpace(t.RetrySuffix), "-retry")
 	t.DeadLetterSuffix = cmp.Or(strings.TrimSpace(t.DeadLetterSuffix), deadLetterSuffix)
