@@ -9,23 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/springbok-kafka/springbok/examples/internal/exampletest"
-	"github.com/springbok-kafka/springbok/testsupport"
 )
 
 func TestMain(m *testing.M) { exampletest.Main(m, main) }
 
-func TestWithNoArguments(t *testing.T) {
-	t.Parallel()
-	checkOutput(t, exampletest.Run(t))
-}
-
-func TestTwiceOnOneCluster(t *testing.T) {
-	t.Parallel()
-	broker := testsupport.Start(t)
-	for range 2 {
-		checkOutput(t, exampletest.Run(t, "-brokers", broker.Addrs, "-X", "client.id=quickstart", "-X", "socket.keepalive.enable=true"))
-	}
-}
+func TestOutput(t *testing.T) { exampletest.Everywhere(t, checkOutput) }
 
 func checkOutput(t *testing.T, got exampletest.Outcome) {
 	t.Helper()

@@ -27,7 +27,7 @@ type Cluster struct {
 	// Embedded means that no brokers were given.
 	Embedded bool
 
-	topics []string // created by Topic
+	topics []string // to delete at the end
 }
 
 // Main parses the flags, the example's own too, calls run, and exits if that

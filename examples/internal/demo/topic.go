@@ -35,6 +35,9 @@ func (c *Cluster) Topic(ctx context.Context, prefix string, partitions int) (str
 	return name, nil
 }
 
+// DeleteAtEnd has Main delete topics that the example has created itself.
+func (c *Cluster) DeleteAtEnd(topics ...string) { c.topics = append(c.topics, topics...) }
+
 func (c *Cluster) deleteTopics() error {
 	if c.Embedded || len(c.topics) == 0 {
 		return nil

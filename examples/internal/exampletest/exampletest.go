@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/springbok-kafka/springbok/testsupport"
 )
 
 const (
@@ -45,6 +47,21 @@ type Process struct {
 func Run(t *testing.T, args ...string) Outcome {
 	t.Helper()
 	return Start(t, args...).wait()
+}
+
+// Everywhere checks a run with no arguments, and two in a row on the tests' broker.
+func Everywhere(t *testing.T, check func(*testing.T, Outcome)) {
+	t.Run("with no arguments", func(t *testing.T) {
+		t.Parallel()
+		check(t, Run(t))
+	})
+	t.Run("twice on one cluster", func(t *testing.T) {
+		t.Parallel()
+		broker := testsupport.Start(t)
+		for range 2 {
+			check(t, Run(t, "-brokers", broker.Addrs, "-X", "client.id=example", "-X", "socket.keepalive.enable=true"))
+		}
+	})
 }
 
 // Start starts the example.
