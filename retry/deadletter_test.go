@@ -40,7 +40,7 @@ func TestADeadLetterHasSpringsTopicPartitionAndHeaders(t *testing.T) {
 	written := time.UnixMilli(1_700_000_000_000)
 	r.Fill(1, 2)
 	r.Send(t, listener.Record{Topic: r.Topic, Partition: 2, Key: []byte{}, Headers: listener.Headers{header("mine", "x")}, Timestamp: written})
-	rig.Start(t, r.Config(), deadLettering(r.Template(), failAt(1, fmt.Errorf("charge: %w", &declined{"no funds"}))))
+	rig.Start(t, r.Config(), deadLettering(r.Template(), failAt(1, fmt.Errorf("%w: %w", errors.New("charge"), &declined{"no funds"}))))
 	r.WaitCommit(2, 2)
 
 	letter := r.Read(t, r.Topic+"-dlt", 1)[0]
@@ -49,10 +49,10 @@ func TestADeadLetterHasSpringsTopicPartitionAndHeaders(t *testing.T) {
 	require.Equal(t, listener.Headers{
 		header("mine", "x"),
 		header("kafka_deliveryAttempt", "\x00\x00\x00\x02"),
-		header("kafka_dlt-exception-fqcn", "*fmt.wrapError"),
+		header("kafka_dlt-exception-fqcn", "*fmt.wrapErrors"),
 		header("kafka_dlt-exception-cause-fqcn", "*retry_test.declined"),
 		header("kafka_dlt-exception-message", "Listener failed; charge: no funds"),
-		header("kafka_dlt-exception-stacktrace", "*fmt.wrapError: charge: no funds"),
+		header("kafka_dlt-exception-stacktrace", "*fmt.wrapErrors: charge: no funds"),
 		header("kafka_dlt-original-topic", r.Topic),
 		header("kafka_dlt-original-partition", "\x00\x00\x00\x02"),
 		header("kafka_dlt-original-offset", "\x00\x00\x00\x00\x00\x00\x00\x01"),
@@ -62,8 +62,8 @@ func TestADeadLetterHasSpringsTopicPartitionAndHeaders(t *testing.T) {
 	}, letter.Headers)
 	require.Equal(t, retry.Failure{
 		Origins: []retry.Origin{{Topic: r.Topic, Partition: 2, Offset: 1, Timestamp: written, Group: r.Group}},
-		Type:    "*fmt.wrapError", CauseType: "*retry_test.declined", Message: "Listener failed; charge: no funds",
-		Stack: "*fmt.wrapError: charge: no funds", Attempts: 2,
+		Type:    "*fmt.wrapErrors", CauseType: "*retry_test.declined", Message: "Listener failed; charge: no funds",
+		Stack: "*fmt.wrapErrors: charge: no funds", Attempts: 2,
 	}, readFailure(t, letter))
 }
 

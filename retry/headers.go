@@ -95,16 +95,24 @@ const (
 
 func describe(err error) description {
 	err = handlersOwn(err)
-	root := err
-	for inner := errors.Unwrap(root); inner != nil; inner = errors.Unwrap(root) {
-		root = inner
-	}
-	d := description{typ: fmt.Sprintf("%T", err), causeType: fmt.Sprintf("%T", root), message: fmt.Sprintf("Listener failed; %v", err)}
+	d := description{typ: fmt.Sprintf("%T", err), causeType: fmt.Sprintf("%T", rootOf(err)), message: fmt.Sprintf("Listener failed; %v", err)}
 	d.stack = fmt.Sprintf("%s: %v", d.typ, err)
 	if panicked, ok := errors.AsType[*listener.PanicError](err); ok {
 		d.stack += "\n" + string(panicked.Stack)
 	}
 	return d
+}
+
+// rootOf follows the last of several wrapped errors, where "%w: %w" has the cause.
+func rootOf(err error) error {
+	inner := errors.Unwrap(err)
+	if several, ok := err.(interface{ Unwrap() []error }); ok && len(several.Unwrap()) > 0 {
+		inner = several.Unwrap()[len(several.Unwrap())-1]
+	}
+	if inner == nil {
+		return err
+	}
+	return rootOf(inner)
 }
 
 // handlersOwn takes off the wrappers that only steer the retries.

@@ -23,8 +23,8 @@ type Policy struct {
 	// else ends the retries. The default is 3.
 	Attempts int
 	// BackOff is called once for each record or batch that fails. Once it says
-	// backoff.Stop, its last delay repeats. The default doubles from 100 ms to 10 s.
-	// A handler can choose a delay itself, with [listener.Again].
+	// backoff.Stop, its last delay repeats. The default doubles from 100 ms to 10 s,
+	// give or take half. A handler can choose a delay itself, with [listener.Again].
 	BackOff func() backoff.BackOff
 	// Timeout ends the context of each attempt. By default there is none.
 	Timeout time.Duration
@@ -42,7 +42,8 @@ type Policy struct {
 	// OnFailure hears of each failed attempt, counted from 1. When a batch fails
 	// without naming a record, it hears of each.
 	OnFailure func(ctx context.Context, r *listener.Record, attempt int, err error)
-	// OnRecovered hears of each record that Recover has taken.
+	// OnRecovered hears of each record that Recover has taken. A dead letter may
+	// still be on its way then.
 	OnRecovered func(ctx context.Context, r *listener.Record, err error)
 }
 

@@ -59,13 +59,14 @@ type Consumer struct {
 	end      context.CancelFunc
 	patience time.Duration // for one lookup
 
-	partitions map[seek.TopicPartition]*partition
-	rebalanced bool // the last Poll served a rebalance
-	first      firstAssignment
-	throttled  bool
-	retired    bool // the owner hears no more
-	leaving    bool // inside the client's Close
-	answered   bool // a rebalance, while leaving
+	partitions   map[seek.TopicPartition]*partition
+	rebalanced   bool      // the last Poll served a rebalance
+	joiningSince time.Time // from Subscribe to the first rebalance
+	first        firstAssignment
+	throttled    bool
+	retired      bool // the owner hears no more
+	leaving      bool // inside the client's Close
+	answered     bool // a rebalance, while leaving
 
 	mu    sync.Mutex
 	calls sync.WaitGroup // anything that overlaps the client's Close uses freed memory
@@ -117,6 +118,7 @@ func (c *Consumer) Fallback() error { return c.fallback }
 // Subscribe joins the group. A topic that starts with "^" is a pattern.
 func (c *Consumer) Subscribe(topics []string) error {
 	c.first.awaited = c.cfg.Settings.BrokerAssigns()
+	c.joiningSince = time.Now()
 	return c.kafka.SubscribeTopics(topics, c.rebalance)
 }
 
@@ -158,7 +160,7 @@ func (c *Consumer) poll() kafka.Event {
 
 // rebalance always assigns or unassigns: the client's own fallback can block for ever.
 func (c *Consumer) rebalance(_ *kafka.Consumer, event kafka.Event) error {
-	c.rebalanced = true
+	c.rebalanced, c.joiningSince = true, time.Time{}
 	if c.leaving {
 		c.delayAnswer(event)
 	}
@@ -225,8 +227,10 @@ func (c *Consumer) Close() error {
 	c.reader.close()
 	c.calls.Wait()
 	// Rebalances are safest answered before the client's Close: see delayAnswer.
-	for c.poll() != nil {
-		continue
+	// And a member that closes in its first exchange with the group cannot leave
+	// it, and holds up the next rebalance for a whole session timeout.
+	for c.poll() != nil || time.Since(c.joiningSince) < time.Second {
+		time.Sleep(time.Millisecond)
 	}
 	c.leaving = true
 	err := c.kafka.Close()
