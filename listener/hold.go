@@ -5,17 +5,24 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/springbok-kafka/springbok/internal/schedule"
 	"github.com/springbok-kafka/springbok/seek"
 )
 
+// holdOverhead is what a held record takes of the budget for the work that it waits for.
+const holdOverhead = 4 << 10
+
 // Hold keeps a record from being committed while something that its handler
 // began, such as a send, goes on. The partition's next records do not wait for
-// it; a revoke or a stop does, within the drain timeout.
+// it; a revoke or a stop does, within the drain timeout, and so does the commit
+// of a seek to a later offset.
 type Hold struct {
-	source *source
-	offset int64
-	rerun  bool
-	ended  bool // guarded by the slot's lock
+	partition  *partition
+	pin        *schedule.Pin
+	generation uint64
+	offset     int64
+	rerun      bool
+	ended      bool // guarded by the slot's lock
 }
 
 // Hold begins a hold. It returns nil if there is no commit left to hold, as for
@@ -27,10 +34,11 @@ func (r *Record) Hold() *Hold {
 	p := r.source.partition
 	p.slot.mu.Lock()
 	defer p.slot.mu.Unlock()
-	if !p.Pin(r.source.generation, r.offset) {
+	pin := p.slot.sched.Pin(p.Partition, r.source.generation, r.offset)
+	if pin == nil {
 		return nil
 	}
-	return &Hold{source: r.source, offset: r.offset, rerun: r.source.generation == p.rerun.generation && r.offset < p.rerun.until}
+	return &Hold{partition: p, pin: pin, generation: r.source.generation, offset: r.offset, rerun: r.source.generation == p.rerun.generation && r.offset < p.rerun.until}
 }
 
 // rerun is the records that a Rewind has the partition deliver again.
@@ -41,7 +49,7 @@ type rerun struct {
 
 // Context ends when the partition is handed over or lost, whatever became of
 // the handler's own context.
-func (h *Hold) Context() context.Context { return h.source.partition.ctx }
+func (h *Hold) Context() context.Context { return h.partition.ctx }
 
 // Rerun reports that the record is being delivered again because of a Rewind.
 // Its handler should now wait for the work and return its error.
@@ -50,8 +58,11 @@ func (h *Hold) Rerun() bool { return h.rerun }
 // Release ends the hold.
 func (h *Hold) Release() {
 	h.end(func(s *slot, p *partition) {
-		s.sched.Unpin(p.Partition, h.source.generation, h.offset)
+		s.sched.Unpin(p.Partition, h.pin)
 		s.sched.Hold(p.Partition, !p.mayRun())
+		if h.generation != p.Generation() {
+			s.commitNow.send() // the seek's, which has waited
+		}
 		s.progressed()
 	})
 }
@@ -71,28 +82,28 @@ func (h *Hold) Rewind(cause error) {
 }
 
 // Report says why the work has to be tried again, in an [EventSendFailed] and in
-// snapshots, unless cause is nil. It returns false once the record has been superseded, and the work
+// snapshots, unless cause is nil. It returns false once the record is to be delivered again anyway, and the work
 // can be dropped.
 func (h *Hold) Report(cause error) (stillHeld bool) {
-	p := h.source.partition
+	p := h.partition
 	s := p.slot
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if h.ended || !h.source.current() {
+	if h.ended || !h.pin.Holds() {
 		return false
 	}
 	if cause != nil {
-		p.Explain(h.source.generation, h.offset, cause)
+		h.pin.Err = cause
 		s.run.events.problemEvent(Event{Kind: EventSendFailed, Slot: s.index, Partitions: []seek.TopicPartition{p.tp}, Err: cause})
 	}
 	return true
 }
 
 func (h *Hold) end(do func(*slot, *partition)) {
-	p := h.source.partition
+	p := h.partition
 	p.slot.mu.Lock()
 	defer p.slot.mu.Unlock()
-	if !h.ended && h.source.current() {
+	if !h.ended && h.pin.Holds() {
 		do(p.slot, p)
 	}
 	h.ended = true

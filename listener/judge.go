@@ -3,6 +3,7 @@ package listener
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -28,7 +29,8 @@ func (w *worker) judge(err error) *failure {
 		if !f.Interrupted {
 			f.Handled = memberOf(named.Done, named.Failed)
 		}
-		if named.Failed != nil {
+		if slices.ContainsFunc(w.job.Items(), func(it item) bool { return it.Value == named.Failed }) {
+			f.Blamed = func(r *Record) bool { return r == named.Failed }
 			tp, offset = named.Failed.TopicPartition(), named.Failed.Offset
 		}
 	}
@@ -47,12 +49,23 @@ func (w *worker) judge(err error) *failure {
 	} else if f.Interrupted && !panicked {
 		level = zap.DebugLevel
 	}
-	if entry := s.log.Check(level, "the handler failed, and the record will be delivered again"); entry != nil {
+	message := "the handler failed, and the record will be delivered again"
+	if s.cfg.AckMode.Manual() && w.ackedAll() {
+		level, message = zap.ErrorLevel, "the handler failed after its ack, so the record is not delivered again"
+	}
+	if entry := s.log.Check(level, message); entry != nil {
 		entry.Write(append(errorFields(err), zap.Stringer("partition", tp), zap.Int64("offset", offset),
 			zap.Int32("attempt", w.last.Failures+1), zap.Duration("after", delay))...)
 	}
 	f.RetryAt = time.Now().Add(delay)
 	return f
+}
+
+// ackedAll reports whether the call that failed has acked all its records.
+func (w *worker) ackedAll() bool {
+	return !slices.ContainsFunc(w.job.Items(), func(it item) bool {
+		return (w.slot.cfg.batches != nil || it.Offset == w.last.Offset) && !it.Value.Acked()
+	})
 }
 
 // place returns the record that was in the handler, or a batch's first.

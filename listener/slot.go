@@ -57,7 +57,7 @@ func newSlot(r *run, index int, paused bool) (*slot, error) {
 		partitions: map[seek.TopicPartition]*partition{},
 		paused:     paused,
 	}
-	limits := schedule.Config{Budget: s.cfg.heldBytes(), JobBytes: s.cfg.heldBytes(), ManualAck: s.cfg.AckMode.Manual(), Overhead: recordOverhead}
+	limits := schedule.Config{Budget: s.cfg.heldBytes(), JobBytes: s.cfg.heldBytes(), ManualAck: s.cfg.AckMode.Manual(), Overhead: recordOverhead, PinCost: holdOverhead}
 	if s.cfg.batches != nil {
 		limits.Batches, limits.JobBytes = true, s.cfg.BatchBytes
 	}

@@ -15,7 +15,7 @@ import (
 // A [listener.BatchError] charges the attempt to the record that it names, and
 // only that one is recovered. Any other error charges every record that is not
 // done. Once their attempts are spent the batch is split in halves, again and
-// again, until the records that fail alone are found and recovered.
+// again. A record that then fails alone has attempts of its own, and is recovered.
 func (p Policy) WrapBatch(h listener.BatchHandler) listener.BatchHandler {
 	return &batchLoop{loop{policy: p}, h}
 }
@@ -27,98 +27,109 @@ type batchLoop struct {
 
 func (l *batchLoop) Unwrap() listener.BatchHandler { return l.inner }
 
+// HandleBatch calls the handler at most once, so that a stop, a revoke or another
+// partition never waits for more than that.
 func (l *batchLoop) HandleBatch(ctx context.Context, rs []*listener.Record) error {
-	d := delivery{batchLoop: l}
-	if err := d.settle(ctx, rs); err != nil {
-		return &listener.BatchError{Failed: d.failed, Done: d.done, Err: err}
+	var outcome listener.BatchError
+	for len(rs) > 0 && l.exhausted(rs[0]) {
+		if outcome.Err = l.recover(ctx, rs[0]); outcome.Err != nil {
+			outcome.Failed = rs[0]
+			return &outcome
+		}
+		outcome.Done, rs = append(outcome.Done, rs[0]), rs[1:]
+	}
+	if len(rs) == 0 {
+		return nil
+	}
+	n := 1
+	for first := l.halfOf(rs[0]); n < len(rs) && l.halfOf(rs[n]) == first && !l.exhausted(rs[n]); {
+		n++
+	}
+	if l.try(ctx, rs[:n], &outcome); outcome.Err == nil && n == len(rs) {
+		return nil
+	} else if outcome.Err == nil {
+		outcome.Err = listener.NotYet(0)
+	}
+	return &outcome
+}
+
+// half marks the records of a split that are tried together.
+type half struct{ _ byte }
+
+func (l *batchLoop) halfOf(r *listener.Record) *half {
+	if h := l.histories.Peek(r); h != nil {
+		return h.half
 	}
 	return nil
 }
 
-// delivery is one call of a batch loop.
-type delivery struct {
-	*batchLoop
-	done   []*listener.Record
-	failed *listener.Record // whose recovery has failed
-}
-
-// settle works through rs in order. It returns nil once all are done, or else
-// the outcome for those that are left.
-func (d *delivery) settle(ctx context.Context, rs []*listener.Record) error {
-	for len(rs) > 0 {
-		n := slices.IndexFunc(rs, d.exhausted)
-		if n == 0 {
-			d.failed = rs[0]
-			if err := d.recover(ctx, rs[0]); err != nil {
-				return err
-			}
-			d.failed, d.done, rs = nil, append(d.done, rs[0]), rs[1:]
-			continue
-		}
-		if n < 0 {
-			n = len(rs)
-		}
-		left, err := d.try(ctx, rs[:n])
-		if err != nil {
-			return err
-		}
-		rs = append(left, rs[n:]...)
-	}
-	return nil
-}
-
-// try makes one attempt. It returns an outcome, or the records to go on with at once.
-func (d *delivery) try(ctx context.Context, rs []*listener.Record) (left []*listener.Record, outcome error) {
-	err := d.attempt(ctx, func(ctx context.Context) error { return d.inner.HandleBatch(ctx, slices.Clone(rs)) })
+// try makes one attempt, and adds what came of it to the outcome.
+func (l *batchLoop) try(ctx context.Context, rs []*listener.Record, outcome *listener.BatchError) {
+	err := l.attempt(ctx, func(ctx context.Context) error { return l.inner.HandleBatch(ctx, slices.Clone(rs)) })
 	if err == nil {
-		d.done = append(d.done, rs...)
-		return nil, nil
+		outcome.Done = append(outcome.Done, rs...)
+		return
 	}
 	named, _ := errors.AsType[*listener.BatchError](err)
-	left = d.withoutDone(rs, named)
-	switch {
-	case len(left) == 0 && !As[*listener.FatalError]()(err):
-		listener.Logger(ctx).Warn("a batch failed, but all its records are done", zap.Error(err))
-		return nil, nil
-	case len(left) == 0, passes(ctx, err, left[0]), slices.ContainsFunc(left, (*listener.Record).Superseded):
-		return nil, err
+	done, suspects := withoutDone(rs, named)
+	outcome.Done = append(outcome.Done, done...)
+	superseded := slices.ContainsFunc(suspects, (*listener.Record).Superseded)
+	if named != nil && slices.Contains(suspects, named.Failed) {
+		outcome.Failed, suspects = named.Failed, []*listener.Record{named.Failed}
 	}
 
-	suspects := left
-	if named != nil && slices.Contains(left, named.Failed) {
-		suspects = []*listener.Record{named.Failed}
-	}
-	another := true
-	for _, r := range suspects {
-		another = d.charge(ctx, r, err) && another
-	}
-	switch half := len(left) / 2; {
-	case another:
-		return nil, d.again(suspects[0], err)
+	switch err = takeOver(err); {
+	case superseded, passes(ctx, err):
+		outcome.Err = err
+	case len(suspects) == 0:
+		listener.Logger(ctx).Warn("a batch failed, but all its records are done", zap.Error(err))
 	case len(suspects) == 1:
-		d.histories.Of(suspects[0]).final = err
-		return left, nil
-	default:
-		if err := d.settle(ctx, left[:half]); err != nil {
-			return nil, err
+		outcome.Failed = suspects[0]
+		if outcome.Err = l.fail(ctx, suspects[0], err); outcome.Err == nil {
+			outcome.Err = atOnce(err) // for its recovery, which comes in its turn
 		}
-		return nil, d.settle(ctx, left[half:])
+	default:
+		logPanic(ctx, suspects[0], err)
+		another := l.halfOf(suspects[0]) == nil
+		if another {
+			for _, r := range suspects {
+				another = l.charge(ctx, r, err) && another
+			}
+		}
+		if another {
+			outcome.Err = l.again(suspects[0], err)
+			return
+		}
+		l.split(suspects)
+		if outcome.Err = (decided{err}); !As[*listener.AgainError]()(err) {
+			outcome.Err = atOnce(err)
+		}
 	}
 }
 
-func (d *delivery) withoutDone(rs []*listener.Record, named *listener.BatchError) (left []*listener.Record) {
-	done := map[*listener.Record]bool{}
+func atOnce(cause error) error { return decided{listener.Again(0, cause)} }
+
+// split also clears the records' counts: the failures may have been another's.
+func (l *batchLoop) split(rs []*listener.Record) {
+	halves := [2]*half{{}, {}}
+	for i, r := range rs {
+		*l.histories.Of(r) = history{half: halves[2*i/len(rs)]}
+	}
+}
+
+func withoutDone(rs []*listener.Record, named *listener.BatchError) (done, left []*listener.Record) {
+	declared := map[*listener.Record]bool{}
 	if named != nil {
 		for _, r := range named.Done {
-			done[r] = r != named.Failed
+			declared[r] = r != named.Failed
 		}
 	}
 	for _, r := range rs {
-		if done[r] || r.Acked() {
-			d.done = append(d.done, r)
+		if declared[r] || r.Acked() {
+			done = append(done, r)
 		} else {
 			left = append(left, r)
 		}
 	}
-	return left
+	return done, left
 }

@@ -121,7 +121,7 @@ func TestASpentBatchIsSplitToFindItsBadRecords(t *testing.T) {
 	})
 	r.WaitCommit(0, 256)
 	require.Equal(t, []int64{17, 200}, sink.All())
-	require.LessOrEqual(t, calls.Len(), 2+2*2*8)
+	require.LessOrEqual(t, calls.Len(), 2+2*(2*8+1))
 }
 
 // Whatever the handler reports and however often recovery fails, each record is
@@ -163,10 +163,59 @@ func TestRandomBatchFailuresSettleEachRecordOnce(t *testing.T) {
 			return err
 		}))
 		for round := 0; len(pending) > 0; round++ {
-			require.Less(t, round, 300, "seed %d", seed)
+			require.Less(t, round, 500, "seed %d", seed)
 			named, failed := errors.AsType[*listener.BatchError](h.HandleBatch(t.Context(), slices.Clone(pending)))
 			pending = slices.DeleteFunc(pending, func(r *listener.Record) bool { return !failed || slices.Contains(named.Done, r) })
 		}
 		require.Equal(t, want, settled, "seed %d", seed)
 	}
+}
+
+func TestANamedRecordHoldsNoOtherPartitionOfItsBatch(t *testing.T) {
+	r := rig.New(t, 2)
+	r.Fill(2, 0, 1)
+	cfg := r.Config()
+	cfg.BatchSize, cfg.BatchWait = 4, time.Hour
+	m := rig.StartBatch(t, cfg, retry.Policy{BackOff: after(time.Hour)}.WrapBatch(listener.BatchHandlerFunc(func(_ context.Context, rs []*listener.Record) error {
+		if len(rs) == 4 {
+			return listener.FailedAt(rs, 0, fs.ErrClosed)
+		}
+		return nil
+	})).HandleBatch)
+	stuck := m.WaitCalls(4)[0].Partition
+	r.WaitCommit(1-stuck, 2)
+	require.EqualValues(t, 0, r.Commit(stuck))
+}
+
+func TestASplitSurvivesWaitsAndSparesARecordThatFailsOnce(t *testing.T) {
+	r := rig.New(t, 1)
+	var sink recovered
+	calls, stumbled := 0, false
+	startBatches(r, 8, listener.AckBatch, retry.Policy{Attempts: 2, Recover: &sink}, func(rs []*listener.Record) error {
+		switch calls++; {
+		case calls%2 == 1:
+			return listener.NotYet(time.Millisecond) // as a rate limit would
+		case indexOf(rs, 2) >= 0:
+			return fs.ErrClosed
+		case len(rs) == 1 && rs[0].Offset == 3 && !stumbled:
+			stumbled = true
+			return fs.ErrClosed
+		}
+		return nil
+	})
+	r.WaitCommit(0, 8)
+	require.Equal(t, []int64{2}, sink.All())
+}
+
+func TestAStopInMidSplitIsCleanAndKeepsWhatWasRecovered(t *testing.T) {
+	r := rig.New(t, 1)
+	var sink recovered
+	m, _ := startBatches(r, 500, listener.AckBatch, retry.Policy{Attempts: 1, Recover: &sink}, func([]*listener.Record) error {
+		time.Sleep(50 * time.Millisecond)
+		return fs.ErrClosed
+	})
+	sink.Wait(t, 3)
+	m.StopCleanly()
+	require.Less(t, sink.Len(), 250)
+	require.EqualValues(t, sink.Len(), r.Commit(0))
 }

@@ -198,11 +198,32 @@ func TestManyDeadLettersLandOnceEach(t *testing.T) {
 	}
 	m.StopCleanly()
 	var places []string
+	last := map[[2]int32]int64{}
 	for _, letter := range r.Read(t, r.Topic+"-dlt", 800) {
 		origin := readFailure(t, letter).Origins[0]
+		route := [2]int32{origin.Partition, letter.Partition}
+		require.GreaterOrEqual(t, origin.Offset, last[route], "they keep their order, also where the partition is missing")
+		last[route] = origin.Offset
 		places = append(places, fmt.Sprint(origin.Partition, "@", origin.Offset))
 	}
 	slices.Sort(places)
 	require.Len(t, places, 800)
 	require.Len(t, slices.Compact(places), 800)
+}
+
+func TestASeekCommitsNothingPastADeadLetterThatIsUnsent(t *testing.T) {
+	r := rig.New(t, 1)
+	r.Fill(3, 0)
+	h := failAt(0, &declined{"no"})
+	m := rig.Start(t, r.Config(), deadLettering(r.Template(kafka.ConfigMap{"topic.metadata.refresh.interval.ms": 200}), h))
+	h.Wait(t, 4)
+	require.NoError(t, m.Tracker.Seek(t.Context(), r.P(0), 1))
+	h.Wait(t, 6)
+	m.WaitState(0, func(p listener.PartitionState) bool {
+		return p.Blocker != nil && p.Blocker.Offset == 0 && p.Blocker.Err != nil
+	})
+	require.EqualValues(t, 0, r.Commit(0))
+	r.CreateTopic(t, r.Topic+"-dlt", 1)
+	r.WaitCommit(0, 3)
+	require.Equal(t, "0", string(r.Read(t, r.Topic+"-dlt", 1)[0].Value))
 }

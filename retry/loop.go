@@ -31,6 +31,8 @@ type history struct {
 	failures int
 	backOff  backoff.BackOff
 	delay    time.Duration
+	half     *half // in a batch that has been split
+	parked   bool
 	final    error // set once it gets no further attempt
 }
 
@@ -52,13 +54,15 @@ func (l *recordLoop) Unwrap() listener.Handler { return l.inner }
 func (l *recordLoop) Handle(ctx context.Context, r *listener.Record) error {
 	if !l.exhausted(r) {
 		err := l.attempt(ctx, func(ctx context.Context) error { return l.inner.Handle(ctx, r) })
-		if err == nil || passes(ctx, err, r) {
+		if err == nil {
+			return nil
+		}
+		if err = takeOver(err); passes(ctx, err) || r.Superseded() || r.Acked() {
 			return err
 		}
-		if l.charge(ctx, r, err) {
-			return l.again(r, err)
+		if again := l.fail(ctx, r, err); again != nil {
+			return again
 		}
-		l.histories.Of(r).final = err
 	}
 	return l.recover(ctx, r)
 }
@@ -78,10 +82,41 @@ func (l *loop) attempt(ctx context.Context, call func(context.Context) error) er
 }
 
 // passes reports an error that is no failure of the record's.
-func passes(ctx context.Context, err error, r *listener.Record) bool {
+func passes(ctx context.Context, err error) bool {
 	again, _ := errors.AsType[*listener.AgainError](err)
-	return again != nil && again.NoAttempt || As[*listener.FatalError]()(err) || As[decided]()(err) ||
-		errors.Is(ctx.Err(), context.Canceled) || r.Superseded()
+	return again != nil && again.NoAttempt || As[*listener.FatalError]()(err) || As[decided]()(err) || errors.Is(ctx.Err(), context.Canceled)
+}
+
+// unrecovered is a record whose loop has neither attempts left nor a recoverer.
+type unrecovered struct {
+	error
+	history *history
+}
+
+func (u unrecovered) Unwrap() error { return u.error }
+
+// takeOver makes an inner loop's unrecovered record one failure of this loop's.
+func takeOver(err error) error {
+	if u, ok := errors.AsType[unrecovered](err); ok {
+		err, *u.history = u.history.final, history{}
+	}
+	return err
+}
+
+// fail returns the wait for a record's next attempt, or nil if it gets none.
+func (l *loop) fail(ctx context.Context, r *listener.Record, err error) (again error) {
+	logPanic(ctx, r, err)
+	if l.charge(ctx, r, err) {
+		return l.again(r, err)
+	}
+	l.histories.Of(r).final = err
+	return nil
+}
+
+func logPanic(ctx context.Context, r *listener.Record, err error) {
+	if panicked, ok := errors.AsType[*listener.PanicError](err); ok {
+		logFor(ctx, r).Error("the handler panicked", zap.Error(err), zap.ByteString("stack", panicked.Stack))
+	}
 }
 
 // charge counts a failure, and reports whether the record gets another attempt.
@@ -90,9 +125,6 @@ func (l *loop) charge(ctx context.Context, r *listener.Record, err error) bool {
 	h.failures++
 	if p.OnFailure != nil {
 		tell(ctx, "OnFailure", func() { p.OnFailure(ctx, r, h.failures, err) })
-	}
-	if panicked, ok := errors.AsType[*listener.PanicError](err); ok {
-		logFor(ctx, r).Error("the handler panicked", zap.Error(err), zap.ByteString("stack", panicked.Stack))
 	}
 	return h.failures < p.attempts() && retryable(err, p.Only, p.Never)
 }
@@ -116,6 +148,10 @@ func (l *loop) recover(ctx context.Context, r *listener.Record) error {
 	h, p := l.histories.Of(r), &l.policy
 	if p.Recover == nil {
 		err := fmt.Errorf("no attempt is left after %d, and the policy has no recoverer: %w", h.failures, h.final)
+		if !h.parked {
+			h.parked = true
+			return unrecovered{listener.Again(0, err), h} // a loop around this one may take it
+		}
 		logFor(ctx, r).Error("the record holds its partition until a seek or a restart", zap.Error(err))
 		return decided{listener.Again(parkFor, err)}
 	}

@@ -26,7 +26,8 @@ type Policy struct {
 	// backoff.Stop, its last delay repeats. The default doubles from 100 ms to 10 s,
 	// give or take half. A handler can choose a delay itself, with [listener.Again].
 	BackOff func() backoff.BackOff
-	// Timeout ends the context of each attempt. By default there is none.
+	// Timeout ends the context of each attempt. By default there is none. A handler
+	// that returns nil has succeeded, however late.
 	Timeout time.Duration
 
 	// Only, if set, lists the errors that are worth another attempt.
@@ -70,11 +71,13 @@ func retryable(err error, only, never []Class) bool {
 func (p *Policy) attempts() int { return cmp.Or(p.Attempts, 3) }
 
 func (p *Policy) newBackOff() backoff.BackOff {
-	if p.BackOff == nil {
-		return backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMultiplier(2),
-			backoff.WithMaxInterval(10*time.Second), backoff.WithMaxElapsedTime(0))
+	var b backoff.BackOff
+	if p.BackOff != nil {
+		b = p.BackOff()
 	}
-	b := p.BackOff()
+	if b == nil {
+		b = backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMultiplier(2), backoff.WithMaxInterval(10*time.Second))
+	}
 	if exponential, ok := b.(*backoff.ExponentialBackOff); ok {
 		exponential.MaxElapsedTime = 0
 	}

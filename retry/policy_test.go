@@ -13,6 +13,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
 	"github.com/springbok-kafka/springbok/internal/rig"
 	"github.com/springbok-kafka/springbok/listener"
@@ -322,4 +323,24 @@ func TestAPolicyThatCannotWorkIsRefusedByNew(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		require.ErrorContains(t, batchErr, want)
 	}
+}
+
+func TestAnOuterPolicyTakesWhatAnInnerOneCannotRecover(t *testing.T) {
+	h := always(fs.ErrClosed)
+	var sink recovered
+	inner := retry.Policy{Attempts: 2, BackOff: after(time.Millisecond)}.Wrap(h)
+	waits := deliver(t, retry.Policy{Attempts: 2, BackOff: after(time.Minute), Recover: &sink}.Wrap(inner))
+	require.Equal(t, []time.Duration{time.Millisecond, time.Minute, time.Millisecond}, waits)
+	require.Equal(t, []int{4, 1}, []int{h.Len(), sink.Len()})
+}
+
+func TestAFailureAfterAnAckIsLogged(t *testing.T) {
+	r := rig.New(t, 1)
+	r.Fill(1, 0)
+	cfg := r.Config()
+	cfg.AckMode = listener.AckManual
+	m := rig.Start(t, cfg, retry.Policy{}.Wrap(&failing{fail: func(rec *listener.Record) error { rec.Ack(); return fs.ErrClosed }}).Handle)
+	r.WaitCommit(0, 1)
+	m.StopCleanly()
+	require.Equal(t, 1, m.Logs.FilterLevelExact(zap.ErrorLevel).FilterMessageSnippet("failed after its ack").Len())
 }

@@ -30,8 +30,11 @@ type letter struct {
 // publish sends r with the first of the headers that fits, and holds its commit
 // until the broker has it.
 func publish(ctx context.Context, t *template.Template, r *listener.Record, to Destination, headers []listener.Headers) error {
-	if to.Partition != nil && *to.Partition < 0 {
-		to.Partition = nil
+	if to.Partition != nil {
+		// Without an answer the send finds out, but letters that are sent again lose their order.
+		if n, err := t.Partitions(to.Topic); *to.Partition < 0 || err == nil && int(*to.Partition) >= n {
+			to.Partition = nil
+		}
 	}
 	l := &letter{template: t, log: logFor(ctx, r), to: to, headers: headers, hold: r.Hold()}
 	l.message = template.Message{Topic: to.Topic, Key: r.Key, Value: r.Value}

@@ -41,3 +41,20 @@ func (t *Template) EnsureTopic(ctx context.Context, topic Topic) error {
 	}
 	return nil
 }
+
+// Partitions returns a topic's number of partitions. It waits at most a second
+// for the brokers, and repeats its answer, an error too, for up to 10 s.
+func (t *Template) Partitions(topic string) (n int, err error) {
+	if topic, err = client.ParseTopic(topic); err == nil {
+		n, err = t.producer.Partitions(topic)
+	}
+	switch {
+	case errors.Is(err, client.ErrProducerClosed):
+		err = ErrClosed
+	case client.HasCode(err, kafka.ErrUnknownTopicOrPart, kafka.ErrUnknownTopic):
+		err = ErrTopicMissing
+	case err == nil:
+		return n, nil
+	}
+	return 0, fmt.Errorf("count the partitions of %.249q: %w", topic, err)
+}

@@ -26,6 +26,7 @@ func checkOutput(t *testing.T, got exampletest.Outcome) {
 		"  refused [14 -1]",
 		"  stored [14]",
 		"  refused [-1]",
+		"  refused [-1]", // alone, it has two attempts of its own
 		"  gave up -1 at offset 5: a reading is negative",
 		"  stored [16 17]",
 	}, got.Lines)

@@ -118,6 +118,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"syscall"
 	"unsafe"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -180,8 +181,10 @@ func newBatchReader(rk unsafe.Pointer, wake func(), log func(kafka.LogEvent)) (*
 		rung:    make(chan struct{}),
 	}
 	C.rd_kafka_set_log_queue(rk, r.logs)
+	fd := int(bell.Fd())
+	_ = syscall.SetNonblock(fd, true) // librdkafka rings under its locks; a full pipe has rung enough
 	for _, queue := range r.queues() {
-		C.sb_notify(queue, C.int(bell.Fd()))
+		C.sb_notify(queue, C.int(fd))
 	}
 	go func() {
 		defer close(r.rung)

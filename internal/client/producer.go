@@ -26,6 +26,7 @@ type Producer struct {
 	*diagnostics
 	kafka   *kafka.Producer
 	cfg     ProducerConfig
+	counts  partitionCounts
 	queue   *sendQueue
 	served  chan struct{} // closed when the last event has been served
 	warming sync.WaitGroup

@@ -39,7 +39,7 @@ func (j *Job[O, T]) Next() *Item[T] {
 	return nil
 }
 
-// Items returns a batch, which starts as a whole when it is taken.
+// Items returns all that the job was given. A batch starts as a whole when it is taken.
 func (j *Job[O, T]) Items() []Item[T] { return j.items }
 
 // Partitions yields the job's partitions.
@@ -144,6 +144,8 @@ type Failure[T any] struct {
 	Early bool
 	// Handled, if set, picks the records that succeeded all the same.
 	Handled func(T) bool
+	// Blamed, if set, picks the record at fault. Other lanes need not wait.
+	Blamed func(T) bool
 }
 
 // Finish frees a job's lanes. Without a failure, all that it started is
@@ -167,6 +169,7 @@ func (s *Scheduler[O, T]) Finish(job *Job[O, T], failure *Failure[T]) {
 func (s *Scheduler[O, T]) fail(l *lane[O, T], failure *Failure[T]) {
 	failed := l.queue.items()[:l.taken]
 	l.tried = max(l.tried, failed[len(failed)-1].Offset+1)
+	waits := failure.Blamed == nil || slices.ContainsFunc(failed, func(item Item[T]) bool { return failure.Blamed(item.Value) })
 	p := l.partition
 	open := slices.DeleteFunc(failed, func(item Item[T]) bool {
 		handled := failure.Handled != nil && failure.Handled(item.Value)
@@ -187,5 +190,7 @@ func (s *Scheduler[O, T]) fail(l *lane[O, T], failure *Failure[T]) {
 		}
 		l.lastErr = failure.Err
 	}
-	s.retryLater(l, failure.RetryAt)
+	if waits {
+		s.retryLater(l, failure.RetryAt)
+	}
 }

@@ -53,7 +53,7 @@ type model struct {
 	partitions []*modelPartition
 	workers    []*modelWorker
 	delivered  []*record
-	pinned     []*record
+	pinned     []*modelPin
 	now        time.Time
 	seen       map[string]int
 }
@@ -159,20 +159,27 @@ func (m *model) ack(r *record) {
 	r.done = true
 }
 
+type modelPin struct {
+	record *record
+	real   *schedule.Pin
+	holds  bool
+}
+
 func (m *model) pin(r *record) {
-	pinned := r.partition.real.Pin(r.generation, r.offset)
-	check(pinned == (r.current() && !r.done), "offset %d: pinned is %v", r.offset, pinned)
-	if pinned {
+	pin := m.real.Pin(r.partition.real, r.generation, r.offset)
+	check((pin != nil) == (r.current() && !r.done), "offset %d: the pin is %v", r.offset, pin)
+	if pin != nil {
 		r.pins++
-		m.pinned = append(m.pinned, r)
+		m.pinned = append(m.pinned, &modelPin{r, pin, true})
 		m.seen["pin"]++
 	}
 }
 
 func (m *model) unpin(i int) {
-	r := m.pinned[i]
-	m.real.Unpin(r.partition.real, r.generation, r.offset)
-	r.pins--
+	pin := m.pinned[i]
+	check(pin.real.Holds() == pin.holds, "the pin of offset %d is wrong about holding", pin.record.offset)
+	m.real.Unpin(pin.record.partition.real, pin.real)
+	pin.record.pins--
 	m.pinned = slices.Delete(m.pinned, i, i+1)
 }
 
@@ -192,6 +199,9 @@ func (m *model) pass(d time.Duration) {
 func (m *model) seek(p *modelPartition) {
 	p.records, p.next, p.retryAt = nil, m.rng.Int64N(100), time.Time{}
 	m.real.Reset(p.real, offsets.At(p.next))
+	for _, pin := range m.pinned {
+		pin.holds = pin.holds && (pin.record.partition != p || pin.record.offset < p.next)
+	}
 }
 
 func (m *model) admit() {
@@ -216,10 +226,15 @@ func (m *model) compare(p *modelPartition, cut bool) {
 	commit, position, bytes := p.next, p.next, 0
 	for _, r := range slices.Backward(p.records) {
 		if !r.done || r.pins > 0 {
-			commit, bytes = r.offset, bytes+int(r.size)+m.cfg.Overhead
+			commit, bytes = r.offset, bytes+int(r.size)+m.cfg.Overhead+min(r.pins, 1)*m.cfg.PinCost
 		}
 		if !r.handled && (p.worker == nil || !slices.Contains(p.worker.running, r)) {
 			position = r.offset
+		}
+	}
+	for _, pin := range m.pinned {
+		if pin.holds && pin.record.partition == p {
+			commit = min(commit, pin.record.offset)
 		}
 	}
 	check(p.real.Commit().Offset <= commit, "the commit %d passes unfinished offset %d", p.real.Commit().Offset, commit)
@@ -293,7 +308,7 @@ func TestSchedulerAgreesWithAModel(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range uint64(800) {
 		m := &model{
-			cfg:  schedule.Config{Budget: 6000, Overhead: 10, JobBytes: 700, Batches: seed%2 == 1, ManualAck: seed%4 >= 2},
+			cfg:  schedule.Config{Budget: 6000, Overhead: 10, PinCost: 30, JobBytes: 700, Batches: seed%2 == 1, ManualAck: seed%4 >= 2},
 			rng:  rand.New(rand.NewPCG(seed, 1)),
 			now:  time.Unix(1, 0),
 			seen: seen,

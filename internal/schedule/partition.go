@@ -24,10 +24,11 @@ type Partition[O, T any] struct {
 	generation uint64
 	offsets    offsets.Tracker
 	lane       lane[O, T]
-	pins       map[int64]*pin
-	bytes      int  // of unfinished records
-	held       bool // nothing may start
-	full       bool // nothing should be fetched until bytes is down to resumeAt
+	pins       map[int64]*Pin
+	carried    []*Pin // by offset; the first still holds
+	bytes      int    // of unfinished records
+	held       bool   // nothing may start
+	full       bool   // nothing should be fetched until bytes is down to resumeAt
 	resumeAt   int
 	fetching   bool
 }
@@ -52,7 +53,12 @@ func (l *lane[O, T]) runnable() bool {
 func (p *Partition[O, T]) Generation() uint64 { return p.generation }
 
 // Commit is how far the partition may be committed.
-func (p *Partition[O, T]) Commit() offsets.Position { return p.offsets.Commit() }
+func (p *Partition[O, T]) Commit() offsets.Position {
+	if len(p.carried) > 0 {
+		return offsets.At(p.carried[0].offset)
+	}
+	return p.offsets.Commit()
+}
 
 // Next is where fetching goes on.
 func (p *Partition[O, T]) Next() offsets.Position { return p.offsets.Next() }
@@ -73,7 +79,7 @@ func (p *Partition[O, T]) Queued() int { return p.lane.queue.len() - p.lane.take
 
 // InFlight counts the records that are in a handler, await their ack, or are pinned.
 func (p *Partition[O, T]) InFlight() int {
-	n := p.Unfinished()
+	n := p.Unfinished() + len(p.carried)
 	for _, item := range p.lane.queue.items()[p.lane.taken:] {
 		if item.Offset >= p.lane.tried {
 			break
@@ -126,6 +132,9 @@ type Blocker struct {
 // Blocker returns the record at the commit point or, while the lane is kept by a
 // handler whose record is acked or from before a seek, that one. Scheduler.Cut makes it exact.
 func (p *Partition[O, T]) Blocker() (Blocker, bool) {
+	if len(p.carried) > 0 {
+		return Blocker{Offset: p.carried[0].offset, Activity: Pinned, Err: p.carried[0].Err}, true
+	}
 	l := &p.lane
 	if l.job != nil && (l.taken == 0 || p.Unfinished() == 0 || p.Commit().Offset > l.queue.items()[0].Offset) {
 		if b, ok := l.job.running(l); ok {
@@ -138,7 +147,7 @@ func (p *Partition[O, T]) Blocker() (Blocker, bool) {
 	b := Blocker{Offset: p.Commit().Offset, Generation: p.generation, Activity: Unacked}
 	if l.queue.len() == 0 || l.queue.items()[0].Offset > b.Offset {
 		if pinned := p.pins[b.Offset]; pinned != nil {
-			b.Activity, b.Err = Pinned, pinned.err
+			b.Activity, b.Err = Pinned, pinned.Err
 		}
 		return b, true
 	}

@@ -13,6 +13,8 @@ type Config struct {
 	Budget int
 	// Overhead is what each record takes of the budget beyond its Size.
 	Overhead int
+	// PinCost is what a pinned record takes beyond that.
+	PinCost int
 	// Batches makes a job one call for all its records, from several
 	// partitions. Otherwise its records run one by one, and are of one lane.
 	Batches bool
@@ -66,7 +68,7 @@ func (s *Scheduler[O, T]) Reset(p *Partition[O, T], start offsets.Position) {
 	l.queue.keep(0)
 	l.taken, l.tried, l.retryAt, l.lastErr = 0, 0, time.Time{}, nil
 	p.generation++
-	p.pins = nil
+	p.carryPins(start.Offset)
 	p.offsets = offsets.NewTracker(start)
 	s.release(p, p.bytes)
 }
@@ -99,7 +101,7 @@ func (s *Scheduler[O, T]) Ack(p *Partition[O, T], generation uint64, offset int6
 	if generation != p.generation {
 		return
 	}
-	if p.Pinned() && p.pins[offset] != nil {
+	if len(p.pins) > 0 && p.pins[offset] != nil {
 		p.pins[offset].acked, p.pins[offset].size = true, size
 	} else if p.offsets.Done(offset) {
 		s.finished++
@@ -142,7 +144,7 @@ func (s *Scheduler[O, T]) Fills(limit int) bool {
 		}
 		for _, item := range l.queue.items() {
 			count, bytes = count+1, bytes+int(item.Size)
-			if item.Failures > 0 || l.partition.full || count >= limit || bytes >= s.cfg.JobBytes {
+			if item.Offset < l.tried || l.partition.full || count >= limit || bytes >= s.cfg.JobBytes {
 				return true
 			}
 		}
