@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"go.uber.org/zap"
 
@@ -65,24 +64,11 @@ func (d deadLetter) Recover(ctx context.Context, r *listener.Record, cause error
 
 	origin, failure := originOf(r, deadLetterPrefix), describe(cause)
 	own := withoutFailure(r.Headers, deadLetterPrefix)
-	counted := withAttempt(own, attempts)
+	counted := extend(own, listener.Headers{{Key: headerDeliveryAttempt, Value: encodeInt32(int32(attempts))}}, maxRepeats)
 	return publish(ctx, d.template, r, to, []listener.Headers{
 		extend(failure.appendTo(counted, deadLetterPrefix, inFull), origin, maxRepeats),
 		extend(failure.appendTo(counted, deadLetterPrefix, inBrief), origin, 1),
 		extend(own, origin, 1),
 		own, // better a dead letter that says nothing than none
 	})
-}
-
-// withAttempt overwrites an earlier count where it stands, as Spring does.
-func withAttempt(hs listener.Headers, attempts int) listener.Headers {
-	count := listener.Header{Key: headerDeliveryAttempt, Value: encodeInt32(int32(attempts))}
-	hs = slices.Clone(hs)
-	for i, h := range slices.Backward(hs) {
-		if h.Key == count.Key {
-			hs[i] = count
-			return hs
-		}
-	}
-	return append(hs, count)
 }
