@@ -11,6 +11,9 @@ import (
 const (
 	springbok   = "springbok"
 	jemalloc    = "springbok-jemalloc"
+	adapters    = "springbok-adapters"
+	batches     = "springbok-batches"
+	manualAcks  = "springbok-manual-acks"
 	spring      = "spring"
 	springTuned = "spring-tuned"
 	poll        = "poll"
@@ -29,6 +32,20 @@ func scenarios(scale float64) []scenario {
 			aim(job.Rate).of(jemalloc).atLeast(2).times(springTuned),
 		),
 		drain("drain-wide", "500 B and 3 headers in 8 partitions", job.Wide, n(2_000_000)),
+		{
+			name: "interfaces", about: "an empty handler behind each interface, 100 B in 8 partitions", kind: job.Drain,
+			entrants: append(alone(job.Small(n(5_000_000))),
+				entrant{name: adapters, client: job.Springbok, topic: job.Small(n(5_000_000)), style: job.Adapters},
+				entrant{name: batches, client: job.Springbok, topic: job.Small(n(5_000_000)), style: job.Batches},
+				entrant{name: manualAcks, client: job.Springbok, topic: job.Small(n(5_000_000)), style: job.ManualAcks},
+			),
+			targets: []target{must(job.Rate).of(adapters).atLeast(0.9).times(springbok)},
+		},
+		{
+			name: "failures", about: "1% fail 3 attempts and become dead letters, 100 B in 8 partitions", kind: job.Failures,
+			entrants: append(alone(job.Small(n(5_000_000))), entrant{name: spring, client: job.Spring, topic: job.Small(n(20_000))}),
+			targets:  []target{must(job.Rate).atLeast(20).times(spring), aim(job.Rate).atLeast(50).times(spring)},
+		},
 		{
 			name: "ack-record", about: "a commit for each record, 100 B in 8 partitions", kind: job.AckRecord,
 			entrants: againstSpring(job.Small(n(20_000))),

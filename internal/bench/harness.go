@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -110,7 +111,7 @@ func (h *harness) runOnce(ctx context.Context, s scenario, e entrant) (job.Metri
 	defer cancel()
 
 	j := job.Job{
-		Client: e.client, Kind: s.kind, Tuned: e.tuned, Topic: e.topic,
+		Client: e.client, Kind: s.kind, Tuned: e.tuned, Style: e.style, Topic: e.topic,
 		Brokers: h.broker.address, Group: "bench-" + rand.Text(), Settings: h.settings,
 	}
 	if h.profiles != "" && e.name == springbok {
@@ -124,6 +125,14 @@ func (h *harness) runOnce(ctx context.Context, s scenario, e entrant) (job.Metri
 		}
 		defer slow.close()
 		j.Brokers = slow.address()
+	}
+
+	checkLetters := func() error { return nil }
+	if s.kind == job.Failures {
+		var err error
+		if checkLetters, err = h.broker.deadLetterTopics(ctx, j); err != nil {
+			return nil, err
+		}
 	}
 
 	cmd, err := h.command(ctx, e, j)
@@ -140,7 +149,7 @@ func (h *harness) runOnce(ctx context.Context, s scenario, e entrant) (job.Metri
 	if slow != nil && slow.relayed.Load() < int64(e.topic.Records)*int64(e.topic.ValueBytes) {
 		return nil, fmt.Errorf("only %d bytes went through the proxy", slow.relayed.Load())
 	}
-	return metrics, h.broker.checkCommitted(ctx, j.Group, j.Topic)
+	return metrics, errors.Join(h.broker.checkCommitted(ctx, j.Group, j.Topic), checkLetters())
 }
 
 func (h *harness) command(ctx context.Context, e entrant, j job.Job) (*exec.Cmd, error) {

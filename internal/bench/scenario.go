@@ -24,6 +24,7 @@ type entrant struct {
 	name     string
 	client   job.Client
 	topic    job.Topic
+	style    job.Style
 	tuned    bool
 	jemalloc bool
 }

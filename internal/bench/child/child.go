@@ -51,6 +51,8 @@ func run(j job.Job) (job.Metrics, error) {
 	switch (work{j.Client, j.Kind}) {
 	case work{job.Springbok, job.Drain}, work{job.Springbok, job.AckRecord}:
 		return springbokDrain(j)
+	case work{job.Springbok, job.Failures}:
+		return springbokFailures(j)
 	case work{job.Springbok, job.Seek}:
 		return springbokSeek(j)
 	case work{job.Springbok, job.Idle}:

@@ -13,12 +13,22 @@ import (
 // runContainer runs a container on the job's topic until drive returns. The context given to drive ends if the
 // container stops first.
 func runContainer(j job.Job, cfg listener.Config, h listener.HandlerFunc, drive func(context.Context) error) error {
+	return runBuilt(j, cfg, recordHandler(h), drive)
+}
+
+type builder func(listener.Config) (*listener.Container, error)
+
+func recordHandler(h listener.Handler) builder {
+	return func(cfg listener.Config) (*listener.Container, error) { return listener.New(cfg, h) }
+}
+
+func runBuilt(j job.Job, cfg listener.Config, build builder, drive func(context.Context) error) error {
 	cfg.Kafka = kafka.ConfigMap{"bootstrap.servers": j.Brokers}
 	for key, value := range j.Settings {
 		cfg.Kafka[key] = value
 	}
 	cfg.Group, cfg.Topics = j.Group, []string{j.Topic.Name}
-	c, err := listener.New(cfg, h)
+	c, err := build(cfg)
 	if err != nil {
 		return err
 	}

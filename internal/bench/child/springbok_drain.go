@@ -1,8 +1,12 @@
 package child
 
 import (
+	"context"
+
+	"github.com/springbok-kafka/springbok/adapter"
 	"github.com/springbok-kafka/springbok/internal/bench/job"
 	"github.com/springbok-kafka/springbok/listener"
+	"github.com/springbok-kafka/springbok/retry"
 )
 
 func springbokDrain(j job.Job) (job.Metrics, error) {
@@ -11,7 +15,28 @@ func springbokDrain(j job.Job) (job.Metrics, error) {
 		cfg.AckMode = listener.AckRecord
 	}
 	p := newPass(j.Topic)
-	if err := runContainer(j, cfg, p.handle, p.wait); err != nil {
+	handle := listener.HandlerFunc(p.handle)
+	build := recordHandler(handle)
+	switch j.Style {
+	case job.Adapters:
+		build = recordHandler(adapter.Retrying(adapter.Filtering(handle, func(r *listener.Record) bool { return r.Value == nil }), retry.Policy{}))
+	case job.ManualAcks:
+		cfg.AckMode = listener.AckManual
+		build = recordHandler(listener.HandlerFunc(func(ctx context.Context, r *listener.Record) error {
+			defer r.Ack()
+			return p.handle(ctx, r)
+		}))
+	case job.Batches:
+		build = func(cfg listener.Config) (*listener.Container, error) {
+			return listener.NewBatch(cfg, listener.BatchHandlerFunc(func(_ context.Context, rs []*listener.Record) error {
+				for _, r := range rs {
+					p.see(r.Partition, r.Offset, r.Value, len(r.Headers))
+				}
+				return nil
+			}))
+		}
+	}
+	if err := runBuilt(j, cfg, build, p.wait); err != nil {
 		return nil, err
 	}
 	return p.result()

@@ -21,15 +21,26 @@ type Kind string
 const (
 	Drain     Kind = "drain"      // read a whole topic with a handler that only checks
 	AckRecord Kind = "ack-record" // Drain, with a commit for each record
+	Failures  Kind = "failures"   // Drain, where 1% of the records fail every attempt and become dead letters
 	Seek      Kind = "seek"       // time seeks on an idle topic
 	Idle      Kind = "idle"       // measure the CPU of a container with nothing to read
+)
+
+// Style names the interface through which Springbok drains. The zero value is a bare record handler.
+type Style string
+
+const (
+	Adapters   Style = "adapters" // Retrying(Filtering(h))
+	Batches    Style = "batches"
+	ManualAcks Style = "manual-acks"
 )
 
 // Job is one measurement.
 type Job struct {
 	Client  Client
 	Kind    Kind
-	Tuned   bool // a peer's fastest known settings in place of its defaults
+	Tuned   bool  // a peer's fastest known settings in place of its defaults
+	Style   Style `json:",omitempty"`
 	Brokers string
 	Group   string
 	Topic   Topic

@@ -12,8 +12,12 @@ import org.springframework.kafka.listener.MessageListener;
 final class Drain {
     static Map<String, Double> run(Job job) throws InterruptedException {
         var pass = new Pass(job.topic());
+        return finish(container(job, pass::see), pass);
+    }
+
+    static ConcurrentMessageListenerContainer<byte[], byte[]> container(Job job, MessageListener<byte[], byte[]> listener) {
         var properties = new ContainerProperties(job.topic().name());
-        properties.setMessageListener((MessageListener<byte[], byte[]>) pass::see);
+        properties.setMessageListener(listener);
         if (job.kind().equals("ack-record")) {
             properties.setAckMode(ContainerProperties.AckMode.RECORD);
         }
@@ -29,7 +33,10 @@ final class Drain {
         }
 
         var consumers = new DefaultKafkaConsumerFactory<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
-        var container = new ConcurrentMessageListenerContainer<>(consumers, properties);
+        return new ConcurrentMessageListenerContainer<>(consumers, properties);
+    }
+
+    static Map<String, Double> finish(ConcurrentMessageListenerContainer<?, ?> container, Pass pass) throws InterruptedException {
         container.start();
         pass.await();
         container.stop();

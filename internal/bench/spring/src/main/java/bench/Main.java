@@ -21,6 +21,7 @@ public final class Main {
     private static Map<String, Double> run(Job job) throws Exception {
         return switch (job.kind()) {
             case "drain", "ack-record" -> Drain.run(job);
+            case "failures" -> Failures.run(job);
             default -> throw new IllegalArgumentException("spring has no " + job.kind() + " job");
         };
     }

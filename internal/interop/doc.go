@@ -1,0 +1,8 @@
+// Package interop tests retry topics and dead letters against real Spring for
+// Apache Kafka, in both directions. The tests need Java 17 or later and Maven,
+// so they are behind a build tag:
+//
+//	export $(.ci/servers start)
+//	go test -tags interop ./internal/interop
+//	.ci/servers stop
+package interop

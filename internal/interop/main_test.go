@@ -1,0 +1,11 @@
+//go:build interop
+
+package interop
+
+import (
+	"testing"
+
+	"github.com/springbok-kafka/springbok/internal/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
