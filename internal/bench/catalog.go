@@ -43,7 +43,7 @@ func scenarios(scale float64) []scenario {
 		},
 		{
 			name: "failures", about: "1% fail 3 attempts and become dead letters, 100 B in 8 partitions", kind: job.Failures,
-			entrants: append(alone(job.Small(n(5_000_000))), entrant{name: spring, client: job.Spring, topic: job.Small(n(20_000))}),
+			entrants: append(alone(job.Small(n(5_000_000))), entrant{name: spring, client: job.Spring, topic: job.Small(n(80_000))}),
 			targets:  []target{must(job.Rate).atLeast(20).times(spring), aim(job.Rate).atLeast(50).times(spring)},
 		},
 		{
