@@ -135,8 +135,10 @@ func (a *arrival) callHooks(ctx context.Context) error {
 	for _, p := range parts {
 		p.announced = p.announced || err == nil
 	}
+	// An empty assignment is news only to a slot that has had nothing, and awaits nothing.
+	news := len(parts) > 0 || first && len(s.matching(func(p *partition) bool { return !p.draining })) == 0
 	s.mu.Unlock()
-	if err != nil || len(parts) == 0 && !first {
+	if err != nil || !news {
 		return err
 	}
 
