@@ -3,6 +3,7 @@ package client
 import (
 	"fmt"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -90,7 +91,11 @@ func (d *diagnostics) note(e kafka.Error) error {
 		if last := d.latest.Load(); last != nil && time.Since(last.at) < recent {
 			return nil
 		}
-		// The client raises no error of its own for a broker that hangs up.
+	}
+	// A broker that hangs up shows as a failed write or read or, as the client
+	// raises no error for a plain disconnect, only as the brokers being down.
+	failedIO := e.Code() == kafka.ErrTransport && (strings.Contains(e.Error(), "Send failed") || strings.Contains(e.Error(), "Receive failed"))
+	if failedIO || e.Code() == kafka.ErrAllBrokersDown {
 		err = fmt.Errorf("%w. Disconnected without a reason: check bootstrap.servers (%s) and security.protocol", err, d.redact.settings["bootstrap.servers"])
 	}
 	d.latest.Store(&problem{err, time.Now()})
