@@ -25,7 +25,9 @@ var (
 
 func TestKillsLoseNoRecordAndKeepOrder(t *testing.T) {
 	rig.EachProtocol(t, func(t *testing.T, protocol kafka.ConfigMap) {
-		f := newFleet(rig.New(t, fleetPartitions), quickEviction(protocol))
+		// This is also the rebalance timeout, which is all that ends the embedded
+		// broker's wait for a leader that dies between its join and its sync.
+		f := newFleet(rig.New(t, fleetPartitions), quickEviction(protocol), kafka.ConfigMap{"max.poll.interval.ms": 12_000})
 		finish := stream(f.Rig, fleetPartitions)
 		a, b := f.spawn("a", wideMember), f.spawn("b", lazyMember)
 		f.waitAtWork(a, b)
