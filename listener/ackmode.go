@@ -26,8 +26,8 @@ const (
 // Manual reports whether records need an Ack.
 func (m AckMode) Manual() bool { return m == AckManual || m == AckManualImmediate }
 
-func (m AckMode) counts() bool { return m == AckCount || m == AckCountTime }
-func (m AckMode) timed() bool  { return m == AckTime || m == AckCountTime }
+func (m AckMode) counts() bool      { return m == AckCount || m == AckCountTime }
+func (m AckMode) hasInterval() bool { return m == AckTime || m.counts() }
 
 // String returns the constant's name.
 func (m AckMode) String() string {

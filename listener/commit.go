@@ -49,7 +49,7 @@ func (s *slot) paceCommits() {
 // skipped asks for a commit after a position has passed offsets without records.
 // The modes with an interval get to it by themselves.
 func (s *slot) skipped() {
-	if mode := s.cfg.AckMode; !mode.counts() && !mode.timed() {
+	if !s.cfg.AckMode.hasInterval() {
 		s.commitSoon.send()
 	}
 }
@@ -58,7 +58,7 @@ func (s *slot) skipped() {
 func (s *slot) timeCommits(now time.Time) {
 	c, mode := &s.commits, s.cfg.AckMode
 	switch {
-	case !mode.counts() && !mode.timed():
+	case !mode.hasInterval():
 	case c.timeFrom.IsZero(), mode == AckCount && c.active:
 		c.timeFrom = now
 	case now.Sub(c.timeFrom) >= s.cfg.CommitInterval:
@@ -139,7 +139,7 @@ func (s *slot) commit(parts []*partition) {
 		if p.commitErr = err; err == nil {
 			p.committed, p.committedGeneration = sent[p.tp].Offset, generations[i]
 			s.run.origins.forget(p.tp)
-			s.sched.Hold(p.Partition, !p.mayRun())
+			s.gate(p)
 		} else {
 			p.committedGeneration = 0
 		}

@@ -28,10 +28,13 @@ type fetching struct {
 	refusedSince time.Time // zero unless some partition has yet to start
 }
 
-// due reports whether serve should steer again.
-func (f *fetching) due(s *slot) bool {
-	return f.stale || f.fullChanges != s.sched.FullChanges() || f.full && s.sched.Roomy()
+// outdated reports whether some partition should be started or halted.
+func (f *fetching) outdated(sched *scheduler) bool {
+	return f.stale || f.fullChanges != sched.FullChanges()
 }
+
+// due reports whether serve should steer again.
+func (f *fetching) due(sched *scheduler) bool { return f.outdated(sched) || f.full && sched.Roomy() }
 
 // steer makes the client fetch just the partitions that may be fetched, each
 // from its Next. It reports whether there is room for records, and whether some
@@ -44,7 +47,7 @@ func (s *slot) steer() (room, retry bool) {
 	s.fetching.full = !room
 	var halt []seek.TopicPartition
 	var start positions
-	if s.fetching.stale || s.fetching.fullChanges != s.sched.FullChanges() {
+	if s.fetching.outdated(s.sched) {
 		halt, start = s.planFlow()
 	}
 	s.mu.Unlock()
@@ -107,7 +110,7 @@ func (s *slot) Fetched(fetches []client.Fetch) {
 		switch {
 		case p == nil:
 			if f.Err != nil {
-				s.run.events.trouble(s.index, f.Err)
+				s.trouble(f.Err)
 			}
 			continue
 		case client.IsOutOfRange(f.Err):

@@ -59,7 +59,7 @@ func (h *Hold) Rerun() bool { return h.rerun }
 func (h *Hold) Release() {
 	h.end(func(s *slot, p *partition) {
 		s.sched.Unpin(p.Partition, h.pin)
-		s.sched.Hold(p.Partition, !p.mayRun())
+		s.gate(p)
 		if h.generation != p.Generation() {
 			s.commitNow.send() // the seek's, which has waited
 		}

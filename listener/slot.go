@@ -178,9 +178,12 @@ func (s *slot) cutJobs() {
 	}
 }
 
+// gate tells the scheduler whether the partition may run. The caller has s.mu.
+func (s *slot) gate(p *partition) { s.sched.Hold(p.Partition, !p.mayRun()) }
+
 // refresh acts on a change in what holds a partition. The caller has s.mu.
 func (s *slot) refresh(p *partition) {
-	s.sched.Hold(p.Partition, !p.mayRun())
+	s.gate(p)
 	if p.mayFetch() != p.flowing() || p.source != nil && !p.flowing() {
 		s.fetching.stale = true
 	}
@@ -201,7 +204,7 @@ func (s *slot) progressed() {
 	s.workers.offer(s.sched)
 	s.paceCommits()
 	s.progress.send()
-	if s.fetching.due(s) {
+	if s.fetching.due(s.sched) {
 		s.wake.send()
 	}
 }

@@ -124,7 +124,7 @@ func (p *plan) checkLimits(batches bool) {
 	p.require(p.AckMode >= AckBatch && p.AckMode <= AckManualImmediate, "AckMode is %d, which is not a mode", int(p.AckMode))
 	p.require(!batches || p.AckMode != AckRecord, "AckMode cannot be AckRecord for a batch handler: use AckBatch")
 	p.require(p.CommitCount == 0 || p.AckMode.counts(), "CommitCount has no effect under %v: use AckCount or AckCountTime", p.AckMode)
-	p.require(p.CommitInterval == 0 || p.AckMode.counts() || p.AckMode.timed(), "CommitInterval has no effect under %v: use AckTime or AckCountTime", p.AckMode)
+	p.require(p.CommitInterval == 0 || p.AckMode.hasInterval(), "CommitInterval has no effect under %v: use AckTime or AckCountTime", p.AckMode)
 	p.require(batches || p.BatchSize == 0 && p.BatchBytes == 0 && p.BatchWait == 0, "BatchSize, BatchBytes and BatchWait have no effect on a record handler: use NewBatch")
 
 	fill(p, "Concurrency", &p.Concurrency, 1)

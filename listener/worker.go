@@ -186,7 +186,7 @@ func (w *worker) finish(failed *failure) {
 	for part := range w.job.Partitions {
 		p := part.Owner
 		p.worked, p.cancelShared = true, nil
-		s.sched.Hold(part, !p.mayRun())
+		s.gate(p)
 		if s.partitions[p.tp] != p {
 			s.run.container.claims.drop(p)
 		}
